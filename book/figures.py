@@ -1,78 +1,141 @@
-"""Execute the notebooks of figures.yml with papermill.
+"""Execute the notebooks of figures.yml with papermill, and write their figures to figures/PROFILE/.
 
-One execution gives a chapter's stored outputs, which the book shows, and its figures as PNG and PDF.
+The profile "book" uses each notebook's own parameters, and stores the outputs that the book shows.
+"full" uses larger sizes, and keeps the executed notebooks beside their figures.
+"second" uses another model and β, stores no notebook, and fails if any assertion was never reached.
 Nothing is replaced unless every notebook succeeds.
 """
 
 import argparse
+import ast
 import json
 import os
 import platform
 import shutil
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import nbformat
+import papermill
 import yaml
+from traitlets.config import Config
 
-from sarsa import reporting
-
-ROOT = Path(__file__).parents[1]
-LIBRARIES = ("sarsa", "numpy", "scipy", "numba", "matplotlib", "plotly", "papermill", "gymnasium")
+ROOT = Path(__file__).resolve().parents[1]
+LIBRARIES = ("sarsa", "numpy", "scipy", "numba", "matplotlib", "papermill", "gymnasium")
 
 
-def execute(name: str, overrides: dict[str, Any], draft: Path) -> tuple[Any, dict[str, Any]]:
-    """Return the executed notebook, without papermill's times and paths, and the record of the run."""
-    source, began = ROOT / "notebooks" / f"{name}.ipynb", time.perf_counter()
-    (draft / name).mkdir()
-    os.environ.update(SARSA_FIGURES=str(draft / name), SARSA_QUIET="1", OMP_NUM_THREADS="1")
-    os.environ.pop("MPLBACKEND", None)
+class ChapterError(Exception):
+    """A chapter did not run to its end, or skipped an assertion."""
+
+
+class Watcher(ast.NodeTransformer):
+    """Make each assertion of a cell strike itself off the list of those not yet reached."""
+
+    def __init__(self) -> None:
+        self.cell = 0
+        self.assertions: list[str] = []
+
+    def visit_Assert(self, node: ast.Assert) -> list[ast.stmt]:
+        name = f"cell {self.cell}, line {node.lineno}: assert {ast.unparse(node.test)}"
+        self.assertions.append(name)
+        return [node, *ast.parse(f"_unreached.discard({name!r})").body]
+
+
+def watch_assertions(notebook: Any) -> None:
+    """Rewrite the notebook so that it ends in an error if any of its assertions has not run and passed."""
+    watcher = Watcher()
+    for watcher.cell, cell in enumerate(notebook.cells):
+        if cell.cell_type == "code":
+            cell.source = ast.unparse(watcher.visit(ast.parse(cell.source)))
+    first = f"_unreached = set({watcher.assertions!r})"
+    last = "assert not _unreached, 'never reached: ' + '; '.join(sorted(_unreached))"
+    notebook.cells = [nbformat.v4.new_code_cell(first), *notebook.cells, nbformat.v4.new_code_cell(last)]
+
+
+def defaults_of(notebook: Any) -> dict[str, Any]:
+    (cell,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
     defaults: dict[str, Any] = {}
-    exec(
-        next(c.source for c in nbformat.read(source, 4).cells if "parameters" in c.metadata.get("tags", [])),
-        {},
-        defaults,
+    exec(cell.source, {}, defaults)
+    return defaults
+
+
+def strip(notebook: Any) -> None:
+    """Remove papermill's times and paths, so that the same results give the same file."""
+    notebook.metadata = nbformat.from_dict(
+        {
+            "kernelspec": notebook.metadata.kernelspec,
+            "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+        }
     )
-    if unknown := overrides.keys() - defaults.keys():
-        raise SystemExit(f"{name} has no parameter {min(unknown)!r}")
-    notebook = reporting.execute(source, overrides, draft)
-    notebook.metadata = {
-        "kernelspec": notebook.metadata.kernelspec,
-        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
-    }
     for i, cell in enumerate(notebook.cells):
         cell.id = f"cell-{i}"
-        cell.metadata = {key: value for key, value in cell.metadata.items() if key in ("tags", "mystnb") and value}
+        tags = cell.metadata.get("tags")
+        cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+
+
+def execute(source: Path, overrides: dict[str, Any], folder: Path, watch: bool = False) -> Any:
+    """Return the executed notebook. Its figures, and a record of the run, go in the folder."""
+    notebook = nbformat.read(source, 4)
+    defaults = defaults_of(notebook)
+    if unknown := overrides.keys() - defaults.keys():
+        raise ChapterError(f"{source.stem} has no parameter {min(unknown)!r}")
+    if watch:
+        watch_assertions(notebook)
+    folder.mkdir()
+    os.environ.update(SARSA_FIGURES=str(folder), SARSA_QUIET="1", OMP_NUM_THREADS="1")
+    os.environ.pop("MPLBACKEND", None)
+    config = Config(KernelManager={"transport_encryption": "auto"})
+    try:
+        notebook = papermill.execute_notebook(
+            notebook, None, overrides, cwd=ROOT, progress_bar=False, config=config, shutdown_kernel="immediate"
+        )
+    except papermill.PapermillExecutionError as error:
+        raise ChapterError(f"{source.stem} failed: {error}") from None
+    strip(notebook)
+    record = {
+        "parameters": defaults | overrides,
+        "figures": sorted(file.name for file in folder.iterdir()),
+        "versions": {"python": platform.python_version()} | {library: version(library) for library in LIBRARIES},
+    }
+    (folder / "record.json").write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+    return notebook
+
+
+def run_chapter(name: str, overrides: dict[str, Any], draft: Path, watch: bool) -> Any:
+    began = time.perf_counter()
+    notebook = execute(ROOT / "notebooks" / f"{name}.ipynb", overrides, draft / name, watch)
     print(f"{name}: {time.perf_counter() - began:.0f} s", flush=True)
-    return notebook, {"parameters": defaults | overrides, "figures": sorted(f.name for f in (draft / name).iterdir())}
+    return notebook
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", help="chapters to execute (default: all)")
-    parser.add_argument("--profile", choices=["book", "full"], default="book")
+    parser.add_argument("--profile", choices=["book", "full", "second"], default="book")
     arguments = parser.parse_args()
-    manifest = yaml.safe_load((ROOT / "figures.yml").read_text())
+    profile = arguments.profile
+    manifest = yaml.safe_load((ROOT / "figures.yml").read_text(encoding="utf-8"))
     names = arguments.names or list(manifest)
-    folder = ROOT / "figures" / arguments.profile
+    if profile != "book" and (missing := [name for name in names if profile not in manifest.get(name, {})]):
+        parser.error(f"figures.yml gives no {profile!r} parameters for {', '.join(missing)}")
+    folder = ROOT / "figures" / profile
     with TemporaryDirectory() as draft, ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        overrides = [manifest[name]["full"] if arguments.profile == "full" else {} for name in names]
-        for name, (notebook, record) in zip(
-            names, list(pool.map(execute, names, overrides, [Path(draft)] * len(names)))
-        ):
+        run = partial(run_chapter, draft=Path(draft), watch=profile == "second")
+        jobs = {name: pool.submit(run, name, {} if profile == "book" else manifest[name][profile]) for name in names}
+        if failures := [str(job.exception()) for job in jobs.values() if job.exception()]:
+            raise SystemExit("\n\n".join(failures))
+        for name, job in jobs.items():
             shutil.rmtree(folder / name, ignore_errors=True)
             shutil.copytree(Path(draft, name), folder / name)
-            record["versions"] = {"python": platform.python_version()} | {
-                library: version(library) for library in LIBRARIES
-            }
-            (folder / name / "record.json").write_text(json.dumps(record, indent=1) + "\n")
-            # nbval compares the stored notebooks, so only the book's own sizes may replace them.
-            place = ROOT / "notebooks" if arguments.profile == "book" else folder / name
-            nbformat.write(nbformat.from_dict(notebook), place / f"{name}.ipynb")
+            if profile != "second":
+                # nbval compares the stored notebooks, so only the book's own sizes may replace them.
+                place = ROOT / "notebooks" if profile == "book" else folder / name
+                nbformat.write(nbformat.from_dict(job.result()), place / f"{name}.ipynb")
     print(f"The figures are in {folder}")
 
 

@@ -1,0 +1,24 @@
+"""Page furniture for the book's chapters: figures, sliders, diagrams, computed sentences and tables.
+
+Everything here is an ordinary notebook output, so a chapter that is run again shows its new results.
+It needs matplotlib and IPython.
+"""
+
+from sarsa.book.diagrams import model_picture, proof_map, three_chains
+from sarsa.book.figures import STYLE, figure, show
+from sarsa.book.page import number, say, table, text
+from sarsa.book.sliders import slider
+
+__all__ = [
+    "STYLE",
+    "figure",
+    "model_picture",
+    "number",
+    "proof_map",
+    "say",
+    "show",
+    "slider",
+    "table",
+    "text",
+    "three_chains",
+]
