@@ -29,6 +29,7 @@ parts:
     chapters:
       - file: notebooks/your-mdp
       - file: notebooks/real-models
+      - file: notebooks/conjecture
       - file: book/commands
       - file: book/files
       - file: book/api

@@ -1,23 +1,24 @@
-# Every notebook, slowest first, with the parameters that PROFILE=full changes.
-# The book's own sizes are the defaults in each notebook's parameters cell.
-sharp: {full: {replicas: 16384}}
-failure: {full: {steps: 200000, replicas: 128}}
-real-models: {full: {steps: 10000000, replicas: 128}}
-fitted: {full: {steps: 16384, replicas: 1024}}
-continuous: {full: {steps: 100000, replicas: 512}}
-welcome: {full: {replicas: 16384}}
-displays: {full: {}}
-your-mdp: {full: {steps: 10000000}}
-lemma7: {full: {replicas: 500000}}
-rate: {full: {steps: 200000, replicas: 4096}}
-slack: {full: {replicas: 1000}}
-theorem1: {full: {steps: 10000000}}
-theorem2: {full: {replicas: 8192}}
-td0: {full: {replicas: 65536}}
-errata: {full: {}}
-section-b: {full: {}}
-negative-definite: {full: {points: 40000}}
-setting: {full: {}}
-lemma3: {full: {pairs: 30000}}
-bias: {full: {points: 401}}
-proof-map: {full: {}}
+# Every notebook, slowest first. The book's own sizes are the defaults in each notebook's parameters cell.
+# `full` has publication sizes. `second` has another model and β, on which every assertion must run and pass too.
+sharp: {full: {replicas: 16384}, second: {model: tests/data/two-rooms.npz, beta: 0.5}}
+failure: {full: {steps: 200000, replicas: 128}, second: {model: tests/data/two-rooms.npz, beta: 17.5}}
+real-models: {full: {steps: 10000000, replicas: 128}, second: {model: tests/data/pump.csv, beta: 0.1}}
+fitted: {full: {steps: 16384, replicas: 1024}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}
+continuous: {full: {steps: 100000, replicas: 512}, second: {beta: 0.001}}
+welcome: {full: {replicas: 16384}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}
+displays: {full: {}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}
+your-mdp: {full: {steps: 10000000}, second: {model: tests/data/pump.csv, beta: 0.1}}
+lemma7: {full: {replicas: 500000}, second: {model: tests/data/pump.csv, beta: 0.05}}
+rate: {full: {steps: 200000, replicas: 4096}, second: {model: tests/data/two-rooms.npz, beta: 0.5}}
+slack: {full: {replicas: 1000}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}
+theorem1: {full: {steps: 10000000}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}
+theorem2: {full: {replicas: 8192}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}
+td0: {full: {replicas: 65536}, second: {model: tests/data/pump.csv, beta: 1.0}}
+errata: {full: {}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}
+section-b: {full: {}, second: {model: tests/data/pump.csv, beta: 0.05}}
+negative-definite: {full: {points: 40000}, second: {model: tests/data/pump.csv, beta: 0.05}}
+setting: {full: {}, second: {model: tests/data/pump.csv, beta: 0.05}}
+lemma3: {full: {pairs: 30000}, second: {model: "gym:FrozenLake-v1", beta: 0.5}}
+bias: {full: {points: 401}, second: {model: "gym:FrozenLake-v1", beta: 0.5}}
+conjecture: {full: {}, second: {model: "gym:FrozenLake-v1", beta: 0.5}}
+proof-map: {full: {}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}

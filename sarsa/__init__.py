@@ -1,36 +1,56 @@
-"""An executable companion to Zou, Xu and Liang (2019). Only the names below are public."""
+"""An executable companion to Zou, Xu and Liang (2019). Only the names below, and `sarsa.book`, are public."""
 
-from sarsa.common import InputError
-from sarsa.experiment import simulate
+from sarsa import sharp
+from sarsa.analysis import bounds
+from sarsa.analysis.assumptions import largest_beta
+from sarsa.analysis.asymptotics import Limit
+from sarsa.analysis.problem import Problem
+from sarsa.answers.check import check
+from sarsa.answers.claims import check_claims, search
+from sarsa.answers.simulate import simulate
+from sarsa.common import InputError, Unavailable
+from sarsa.experiment import every_path, monte_carlo, window
 from sarsa.model.adapters import from_arrays, from_gymnasium, from_mdptoolbox, from_quantecon
 from sarsa.model.archives import save
-from sarsa.model.continuous import Continuous
+from sarsa.model.continuous import Continuous, ring
 from sarsa.model.examples import garnet
 from sarsa.model.features import aggregated_features, crossed_features, random_features, tabular_features
 from sarsa.model.mdp import Model
 from sarsa.model.policy import Policy
 from sarsa.model.sources import load
+from sarsa.model.update import Schedule
 from sarsa.reporting import report
-from sarsa.results import check, check_claims
 
 __all__ = [
     "Continuous",
     "InputError",
+    "Limit",
     "Model",
     "Policy",
+    "Problem",
+    "Schedule",
+    "Unavailable",
     "aggregated_features",
+    "bounds",
     "check",
     "check_claims",
     "crossed_features",
+    "every_path",
     "from_arrays",
     "from_gymnasium",
     "from_mdptoolbox",
     "from_quantecon",
     "garnet",
+    "largest_beta",
     "load",
+    "monte_carlo",
     "random_features",
     "report",
+    "ring",
     "save",
+    "search",
+    "sharp",
     "simulate",
     "tabular_features",
+    "window",
 ]

@@ -9,7 +9,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from sarsa import check, check_claims, load, report, simulate, text
+from sarsa import check, check_claims, load, report, simulate
+from sarsa.answers import text
 from sarsa.common import InputError
 from sarsa.model.examples import BUILT_IN
 from sarsa.simulation.run import dask_executor
@@ -58,7 +59,7 @@ def parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print one JSON object and nothing else")
     seeded.add_argument("--seed", type=count, help="seed of the searches and runs (default: 0)")
     add = searches.add_argument
-    add("--only", type=lambda word: word.split(","), metavar="16,17", help="displays or ids to check")
+    add("--only", type=lambda word: word.split(","), metavar="16,17", help="displays, ids or names to check")
     add("--as-printed", action="store_true", help="check the paper's statements without our repairs")
     add(
         "--assume",

@@ -1,13 +1,17 @@
-"""The array type, the two errors, and the file write that every layer shares."""
+"""The array type, the errors, and the few helpers that every layer shares."""
 
 import os
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 Array = np.ndarray[Any, Any]
+T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -22,6 +26,31 @@ class NotApplicable(Unavailable):
     """A hypothesis is not certified, so what rests on it is not claimed."""
 
 
+def or_nan(compute: Callable[[], float]) -> float:
+    """Return the number, or NaN if it is unavailable."""
+    try:
+        return float(compute())
+    except Unavailable:
+        return np.nan
+
+
+def remembered(compute: Callable[[Any], T]) -> "cached_property[T]":
+    """Return a cached property that also remembers being `Unavailable`, which may be as costly to find out."""
+
+    def attempt(owner: Any) -> T:
+        failures = vars(owner).setdefault("_failures", {})
+        if compute.__name__ in failures:
+            raise failures[compute.__name__]
+        try:
+            return compute(owner)
+        except Unavailable as error:
+            failures[compute.__name__] = error
+            raise
+
+    attempt.__doc__ = compute.__doc__
+    return cached_property(attempt)
+
+
 def norm(x: Array) -> Array:
     """Return Euclidean lengths along the last axis."""
     return np.sqrt(dot(x, x))
@@ -30,6 +59,15 @@ def norm(x: Array) -> Array:
 def dot(x: Array, y: Array) -> Array:
     """Return inner products along the last axis."""
     return np.einsum("...n,...n->...", x, y)
+
+
+def apply(matrix: Any, x: Array) -> Array:
+    """Return the matrix, dense or sparse, applied to the last axis of x."""
+    return (matrix @ x.reshape(-1, x.shape[-1]).T).T.reshape(*x.shape[:-1], -1)
+
+
+def dense(matrix: Any) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 def whole_number(name: str, value: Any, least: int) -> int:

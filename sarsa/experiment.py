@@ -1,189 +1,136 @@
-"""`simulate`: the Monte Carlo error beside the bounds and the asymptotic prediction, as plain data."""
+"""Runs of one problem, as readers and claims ask for them: simulated, or listed path by path."""
 
-from concurrent.futures import Executor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sarsa.analysis import bounds, sharp
-from sarsa.analysis.asymptotics import Limit, least_step_size
-from sarsa.analysis.problem import THEOREM, Problem
-from sarsa.common import Array, InputError, NotApplicable, Unavailable, norm, whole_number
-from sarsa.model.continuous import Continuous
+from sarsa.analysis.paths import Runs, list_paths, most_steps
+from sarsa.analysis.problem import Problem
+from sarsa.analysis.window import Window
+from sarsa.common import Array, InputError, Unavailable, whole_number
 from sarsa.model.mdp import real_array
-from sarsa.model.policy import Policy
+from sarsa.model.span import MAX_DENSE_ENTRIES
 from sarsa.model.update import Schedule
-from sarsa.results import Answer, Source, policy_of, pose
-from sarsa.simulation.plain import Setup
-from sarsa.simulation.run import run
-from sarsa.simulation.worlds import ContinuousWorld, FiniteWorld, World
-
-MAX_REPLICAS = 10_000_000
+from sarsa.simulation import plain
+from sarsa.simulation.run import Errors, run
+from sarsa.simulation.worlds import FiniteWorld
 
 
-def log_grid(steps: int, block: int = 1) -> Array:
-    """Return times from 1 to `steps`, ten a decade, at the ends of blocks where there is one."""
-    grid = np.round(10 ** np.arange(0, np.log10(steps), 0.1)).astype(int)
-    return np.unique(np.append(np.where(grid < block, grid, grid - grid % block), steps))
+class Paths(NamedTuple):
+    """Every path of a few steps. Time is the first axis, and the path the second."""
+
+    weight: Array  #: each path's probability; some are 0
+    theta: Array  #: θ at times 0 to T, of shape (T + 1, paths, N)
+    state: Array  #: X at times 0 to T
+    action: Array  #: A at times 0 to T
+    reward: Array  #: the rewards of steps 0 to T − 1
 
 
-def _choose_steps(problem: Problem | None, harmonic: bool, block: int, steps: int) -> tuple[Schedule, str]:
-    """Return step sizes for a user who gave none, and the reason."""
-    if problem is not None:
-        try:
-            problem.require(*THEOREM)
-            w_s = problem.constants.w_s
-            alpha = bounds.paper_steps(w_s, block) if harmonic else Schedule(min(0.01, 1 / (4 * w_s * block)))
-            return alpha, "the paper's theorem applies to them"
-        except Unavailable:
-            pass
-    if not harmonic:
-        return Schedule(0.01), "the paper's theorems do not apply, and this is small"
-    try:
-        a = 2 * least_step_size(problem) if problem else np.inf
-    except Unavailable:
-        a = np.inf
-    if a <= max(steps / 20, 50):
-        return Schedule(a, 2 * a), "the paper's theorems do not apply, and a is twice the least that gives the 1/T rate"
-    return Schedule(
-        steps / 20, steps / 10
-    ), "no a is known that reaches the 1/T rate in time, so they fall from 1/2 to 1/22"
+class Laws(NamedTuple):
+    """The real chain beside the frozen one. Row i is about the time s + 1 + i."""
+
+    real_X: Array  #: the law of X at times s + 1 to t + 1, of shape (τ + 1, S)
+    frozen_X: Array  #: the same for X̃
+    real_O: Array  #: the law of (X, A, Y, B) at times s + 1 to t, of shape (τ, S, A, S, A)
+    frozen_O: Array  #: the same for Õ
+    steps: Array  #: the mean bias as the sum of freezing, mixing and coupling, of shape (3, τ)
+    paths: Paths  #: every path, with s as time 0
 
 
-def simulate(
-    model: Source,
+def first_theta(theta0: Any, N: int) -> Array:
+    """Return a user's θ_0, checked. By default it is 0."""
+    theta = np.zeros(N) if theta0 is None else np.atleast_1d(real_array("theta0", theta0))
+    if theta.shape != (N,) or not np.all(np.abs(theta) < 1e60):
+        raise InputError(f"theta0 must be {N} numbers below 1e60 in size, one a feature")
+    return theta
+
+
+def checkpoints(times: Any) -> Array:
+    """Return a user's times in increasing order, checked."""
+    if np.size(times) == 0:
+        raise InputError("give at least one time at which to record")
+    return np.unique([whole_number("each time", t, 1) for t in np.ravel(times)])
+
+
+def monte_carlo(
+    problem: Problem,
+    alpha: Schedule,
+    times: Any,
     *,
-    beta: float | None = None,
-    epsilon: float | None = None,
-    policy: Policy | None = None,
-    radius: float | None = None,
-    steps: int = 10_000,
     replicas: int = 256,
     seed: int = 0,
     theta0: Any = None,
     block: int = 1,
-    schedule: str = "harmonic",
-    step_size: float | None = None,
-    offset: float | None = None,
-    workers: int | None = None,
-    executor: Executor | None = None,
     iterates: bool = False,
-) -> dict[str, Any]:
-    """Run projected SARSA, and return its Monte Carlo error beside the bounds.
+) -> Errors:
+    """Run SARSA, and return `mse` and `stderr` at each of the increasing `times`, without bounds or notes.
 
-    Harmonic steps are `step_size`/(t + `offset`). `block` is the B of fitted SARSA. `executor` is any
-    `concurrent.futures` executor, such as Dask's `client.get_executor()`. The keys are those of
-    `sarsa simulate --json`; `iterates=True` adds an array of shape (len(steps), replicas, N).
+    `iterates=True` also fills `iterates`, of shape (len(times), replicas, N). The runs are those of `simulate`.
     """
-    steps, block = whole_number("steps", steps, 1), whole_number("block", block, 1)
+    theta_0 = problem.span.project(first_theta(theta0, problem.process.N))
     replicas, seed = whole_number("replicas", replicas, 1), whole_number("seed", seed, 0)
-    workers = None if workers is None else whole_number("workers", workers, 1)
-    if replicas > MAX_REPLICAS:
-        raise InputError(f"{replicas:,} replicas is past the limit of {MAX_REPLICAS:,}")
-    if schedule not in ("harmonic", "constant") or (schedule == "constant" and offset is not None):
-        raise InputError("the schedule is 'harmonic' or 'constant', and only a harmonic one has an offset")
-
-    world: World
-    if isinstance(model, Continuous):
-        problem = None if model.density is None else pose(model, beta, epsilon, policy, radius)
-        world, policy = ContinuousWorld(model), policy_of(model, beta, epsilon, policy)
-    else:
-        problem = pose(model, beta, epsilon, policy, radius)
-        world, policy = (
-            FiniteWorld(problem.process if len(problem.closed) == 1 else problem.whole),
-            problem.policy,
-        )
-    answer, N = Answer(problem), world.N if problem is None else problem.whole.phi.shape[1]
-    theta_0 = np.zeros(N) if theta0 is None else np.atleast_1d(real_array("theta0", theta0))
-    if theta_0.shape != (N,) or not np.all(np.abs(theta_0) < 1e60):
-        raise InputError(f"theta0 must be {N} finite numbers, one a feature")
-
-    if step_size is None:
-        alpha, why = _choose_steps(problem, schedule == "harmonic", block, steps)
-        if offset is not None:
-            alpha, why = Schedule(alpha.size, offset), "the offset is yours"
-        formula = f"{alpha.size:.6g}" + ("" if alpha.offset is None else f"/(t + {alpha.offset:.6g})")
-        answer.notes.append(f"No step size was given, so α_t = {formula}: {why}.")
-    else:
-        alpha = Schedule(step_size, None if schedule == "constant" else 1 if offset is None else offset)
-
-    def fixed_point() -> Array:
-        if problem is None:
-            raise Unavailable("a continuous model needs its density for θ* to be computed")
-        return problem.lift(problem.theta_star)
-
-    theta_star, grid = (
-        answer.attempt("mse, with the bounds and the prediction,", fixed_point),
-        log_grid(steps, block),
-    )
-    fields: dict[str, Any] = {
-        "mse": None,
-        "stderr": None,
-        "bounds": {"paper": None, "sharp": None},
-        "prediction": None,
-    }
-    R = radius if problem is None else problem.constants.R
-    if problem is not None and theta_star is not None:
-        inside = problem.process.basis.T @ theta_0
-        if norm(problem.lift(inside) - theta_0) > 1e-12 * norm(theta_0):
-            answer.notes.append("θ_0 was projected on the span of the features, where the error is measured.")
-        theta_0 = problem.lift(inside)
-        fields |= _theory(problem, answer, alpha, block, inside, grid)
-    kept = None
-    if theta_star is not None or iterates:
-        if R is None or not 0 < R < np.inf:
-            raise InputError("without a θ* there is no default radius; give a positive one")
-        setup = Setup(world, policy, R, alpha, theta_0[world.columns], block)
-        target = setup.theta_0 if theta_star is None else theta_star[world.columns]
-        errors = run(setup, grid, replicas, seed, target, keep=iterates, workers=workers, executor=executor)
-        if theta_star is not None:
-            fields |= {"mse": errors.mse, "stderr": errors.stderr}
-            if fields["prediction"] is not None and errors.mse[-1] > 10 * fields["prediction"][-1]:
-                answer.notes.append(
-                    "The error is still far above the prediction: the runs have not settled at θ*. They may need "
-                    "more steps, or a positive ε if the policy has stopped trying some action."
-                )
-            if replicas == 1:
-                answer.notes.append("stderr is null: one replica has no standard error.")
-        if iterates:
-            kept = np.tile(theta_0, (len(grid), replicas, 1))
-            kept[..., world.columns] = errors.iterates
-    settings = {
-        "step_size": alpha.size,
-        "offset": alpha.offset,
-        "block": block,
-        "replicas": replicas,
-        "seed": seed,
-    }
-    return answer.finish(steps=grid, **fields, radius=R, **settings) | ({"iterates": kept} if iterates else {})
+    setup = _setup(problem, alpha, theta_0, whole_number("block", block, 1))
+    return run(setup, checkpoints(times), replicas, seed, problem.theta_star, keep=iterates)
 
 
-def _theory(
-    problem: Problem, answer: Answer, alpha: Schedule, block: int, theta_0: Array, grid: Array
-) -> dict[str, Any]:
-    def start_inside() -> None:
-        if norm(theta_0) > problem.R * (1 + 1e-14):
-            raise NotApplicable("θ_0 lies outside the ball")
+def sample_runs(problem: Problem, alpha: Schedule, theta_0: Array, block: int, steps: int, n: int, seed: int) -> Runs:
+    """Return n whole runs, for Monte Carlo expectations."""
+    theta, x, a, reward = plain.history(_setup(problem, alpha, theta_0, block), steps, n, seed)
+    pair = problem.process.first[x] + a
+    sizes = alpha(np.arange(steps))[:, None, None]
+    return Runs(problem, block, np.full((1, n), 1 / n), theta[:, None], pair[:, None], reward[:-1, None], sizes)
 
-    def paper() -> Array:
-        start_inside()
-        bound = bounds.paper_bound(problem, alpha, block, grid, float(norm(theta_0 - problem.theta_star) ** 2))
-        if np.isnan(bound).any():
-            answer.notes.append("bounds.paper is null at times inside a block, of which Theorem 3 says nothing.")
-        return bound
 
-    def ours() -> Array:
-        start_inside()
-        if block > 1:
-            raise NotApplicable("our theorem covers plain SARSA, not fitted")
-        cert = sharp.certify(problem)
-        answer.notes.append(f"bounds.sharp is this project's theorem, not the paper's, certified by {cert.method}.")
-        return sharp.sharp_bound(cert, alpha, theta_0, grid)
+def _setup(problem: Problem, alpha: Schedule, theta_0: Array, block: int) -> plain.Setup:
+    return plain.Setup(FiniteWorld(problem.process), problem.operator, problem.R, alpha, theta_0, block)
 
-    def prediction() -> Array:
-        limit = np.trace(Limit(problem).covariance(alpha))
-        answer.notes.append("prediction is asymptotic, for small steps: it is not a bound.")
-        return limit * alpha(grid)
 
-    found = {"paper": answer.attempt("bounds.paper", paper), "sharp": answer.attempt("bounds.sharp", ours)}
-    return {"bounds": found, "prediction": answer.attempt("prediction", prediction)}
+def every_path(problem: Problem, theta: Any, state: int, alpha: Any, block: int = 1) -> Paths:
+    """Return every run from θ_0 = `theta` and X_0 = `state`, with the steps α_0, α_1, … in `alpha`. Exact."""
+    state = _index("state", state, problem.process.S)
+    theta_0 = first_theta(theta, problem.process.N)[None]
+    return _paths(list_paths(problem, theta_0, _sizes(alpha), state=state, block=whole_number("block", block, 1)))
+
+
+def window(problem: Problem, theta: Any, outcome: int, alpha: Any, block: int = 1) -> Laws:
+    """Return the exact laws of Lemma 7's two chains, for τ = len(alpha) steps after a time s.
+
+    θ_s is `theta`, and the step at time s has just had the `outcome` with this index in `Problem.outcomes`.
+    `alpha` holds α_s to α_{t−1}. For fitted SARSA, s starts a block.
+    """
+    process, alpha = problem.process, _sizes(alpha)
+    outcome = _index("outcome", outcome, len(process.pair))
+    shape = process.S, len(problem.actions), process.S, len(problem.actions)
+    most = min(most_steps(process, from_state=False) - 1, MAX_DENSE_ENTRIES // int(np.prod(shape)))
+    if len(alpha) > most:
+        advice = f"τ = {most} would fit" if most > 0 else "it needs a smaller model"
+        raise Unavailable(f"listing every path for τ = {len(alpha)} would cost too much; {advice}")
+    theta_s = first_theta(theta, process.N)[None]
+    steps = np.append(alpha, alpha[-1])  # the step at time t yields O_t, and its size has no effect on it
+    exact = Window(list_paths(problem, theta_s, steps, outcome=outcome, block=whole_number("block", block, 1)))
+
+    o, x, a = process.transitions, process.pair_state, process.pair_action
+    laws = np.zeros((2, len(alpha), *shape))
+    place: Any = (..., x[o.pair], a[o.pair], x[o.next_pair], a[o.next_pair])
+    np.add.at(laws, place, [exact.real_O[:, 0], exact.frozen_O[:, 0]])
+    parts = np.array(exact.steps)[..., 0]
+    return Laws(exact.real_X[:, 0], exact.frozen_X[:, 0], laws[0], laws[1], parts, _paths(exact.runs))
+
+
+def _paths(runs: Runs) -> Paths:
+    process, pair = runs.problem.process, runs.pair[:, 0]
+    state, action = process.pair_state[pair], process.pair_action[pair]
+    return Paths(runs.weight[0], runs.theta[:, 0], state, action, runs.reward[:, 0])
+
+
+def _sizes(alpha: Any) -> Array:
+    alpha = real_array("alpha", alpha)
+    if alpha.ndim != 1 or len(alpha) == 0 or not np.all((alpha >= 0) & (alpha < 1e50)):
+        raise InputError("alpha must be a list of step sizes, one a step, each at least 0 and below 1e50")
+    return alpha
+
+
+def _index(name: str, value: Any, count: int) -> int:
+    if whole_number(name, value, 0) >= count:
+        raise InputError(f"{name} must be an index below {count}; got {value}")
+    return int(value)

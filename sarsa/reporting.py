@@ -6,12 +6,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from sarsa.answers.answer import FORMAT
+from sarsa.answers.text import Rows
 from sarsa.common import InputError, write_whole
 from sarsa.model.archives import save
 from sarsa.model.mdp import Model
 from sarsa.model.sources import load
-from sarsa.results import FORMAT
-from sarsa.text import Rows
 
 OPTIONS = {
     "policy": {"beta", "epsilon", "radius"},

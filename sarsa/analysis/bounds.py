@@ -1,13 +1,28 @@
-"""The right sides of Lemmas 7 and 8 and Theorems 1 to 3. Certified wherever the constants are."""
+"""The right sides of Lemmas 7 and 8 and Theorems 1 to 3. Certified wherever the constants `c` are."""
 
 from typing import Any
 
 import numpy as np
 
+from sarsa.analysis.assumptions import THEOREM, require
 from sarsa.analysis.constants import Constants
-from sarsa.analysis.problem import THEOREM, Problem
+from sarsa.analysis.problem import Problem
 from sarsa.common import Array, NotApplicable, Unavailable
 from sarsa.model.update import Schedule
+
+__all__ = [
+    "constant_step_bias",
+    "lemma_7",
+    "lemma_8",
+    "paper_steps",
+    "tau_0",
+    "theorem_1",
+    "theorem_2",
+    "theorem_3",
+    "theorem_3_constant",
+    "theorem_3_fixed_tau",
+]
+LEAST_W = 1e-30
 
 
 def tau_0(c: Constants, alpha: Any, block: int = 1) -> Any:
@@ -53,6 +68,13 @@ def theorem_2(c: Constants, alpha: Any, T: Any, error_0: Any) -> Any:
     return np.exp(-2 * alpha * c.w_s * T) * error_0 + floor
 
 
+def theorem_3_fixed_tau(c: Constants, w: float, B: int, T: Any, tau: Any) -> Any:
+    """Return the last line of (86) over T, after T blocks with α_t = 1/(2wt), for a multiple τ of B."""
+    freezing, mixing, coupling = lemma_8(c, 1, tau, B)
+    logs = c.G**2 * (np.log(T) + 2) / 2 + (freezing + coupling) * (np.log(T) + 1) / B
+    return (logs / w**2 + 4 * c.G**2 * (tau + B) / (w * B)) / T + 2 * mixing / w
+
+
 def theorem_3(c: Constants, w: float, B: int, T: Any) -> Any:
     """Return (87), after T blocks with α_t = 1/(2wt)."""
     tau = tau_0(c, 1 / (2 * w * T * B), B)
@@ -70,14 +92,14 @@ def theorem_3_constant(c: Constants, alpha: Any, B: int, T: Any, error_0: Any, f
 
 def paper_steps(w: float, block: int = 1) -> Schedule:
     """Return the steps of Theorem 1, or of Theorem 3 for a longer block."""
-    if w < 1e-30:
+    if w < LEAST_W:
         raise Unavailable(f"w = {w:.3g} makes the paper's steps too large for floating point")
     return Schedule(1 / (2 * w), 1 if block == 1 else 0)
 
 
 def paper_bound(problem: Problem, alpha: Schedule, block: int, steps: Array, error_0: float) -> Array:
     """Return whichever theorem covers these steps. NaN marks a time inside a block."""
-    problem.require(*THEOREM)
+    require(problem, *THEOREM)
     c, w, blocks = problem.constants, 1 / (2 * alpha.size), np.where(steps % block, np.nan, steps / block)
     if alpha.offset is None:
         if not alpha.size < 1 / (2 * c.w_s * block):

@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from sarsa.analysis import linear
-from sarsa.analysis.linear import apply
 from sarsa.analysis.values import act
-from sarsa.common import Array, Unavailable
+from sarsa.common import Array, Unavailable, apply, dense
 from sarsa.model.policy import Policy
 from sarsa.model.process import Process
+
+MAX_ENTRIES = 5_000_000  # of a sparse A_θ
 
 
 def d_tv(p: Array, q: Array) -> Array:
@@ -31,37 +33,32 @@ def dobrushin(K: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    """The process under π_θ. `theta` may be a stack, and then so is every attribute but `sparse_K`."""
+    """The process with θ frozen, from `Problem.chain`. Every attribute is exact.
+
+    `theta` may be a stack of shape (..., N). Then every attribute but `A` has those leading axes too.
+    """
 
     process: Process
     policy: Policy
     theta: Array
 
     @cached_property
-    def q(self) -> Array:
-        """φ(z)ᵀθ."""
-        return apply(self.process.features, self.theta)
-
-    @cached_property
     def pi(self) -> Array:
-        """π_θ(a|x), one entry a pair."""
-        return act(self.process, self.policy, self.q)
-
-    @cached_property
-    def sparse_K(self) -> sparse.csr_array:
-        return self.process.mixer(self.pi) @ self.process.P
+        """π_θ(a|x), of shape (S, A). An unavailable action has probability 0."""
+        return self.process.table(self.pair_pi)
 
     @cached_property
     def K(self) -> Array:
-        """The kernel on states, (18)."""
-        if self.process.Z * self.process.S <= 10_000:
-            return kernels(self.process, self.pi)
-        each = [(self.process.mixer(pi) @ self.process.P).toarray() for pi in self.pi.reshape(-1, self.process.Z)]
-        return np.reshape(each, (*self.pi.shape[:-1], self.process.S, self.process.S))
+        """K_θ(x, y) = Σ_a π_θ(a|x)P(y|x,a), display (18), of shape (S, S)."""
+        process = self.process
+        if process.Z * process.S <= 10_000:
+            return kernels(process, self.pair_pi)
+        each = [(process.mixer(pi) @ process.P).toarray() for pi in self.pair_pi.reshape(-1, process.Z)]
+        return np.reshape(each, (*self.theta.shape[:-1], process.S, process.S))
 
     @cached_property
-    def P(self) -> Array:
-        """P_θ, the stationary law of the state."""
+    def stationary(self) -> Array:
+        """P_θ, the stationary law of the state, of shape (S,)."""
         if self.process.S > linear.DENSE:
             return linear.sparse_stationary(self.sparse_K)
         law = linear.eliminate(self.K)
@@ -71,23 +68,57 @@ class Chain:
 
     @cached_property
     def mu(self) -> Array:
-        """μ_θ(x, a) = P_θ(x)π_θ(a|x)."""
-        return self.P[..., self.process.pair_state] * self.pi
+        """μ_θ(x, a) = P_θ(x)π_θ(a|x), of shape (S, A)."""
+        return self.process.table(self.pair_mu)
+
+    @cached_property
+    def A(self) -> Array:
+        """A_θ = E_θ[φ(X,A)(γφ(Y,B) − φ(X,A))ᵀ], of shape (N, N). It is not symmetric."""
+        return self.process.span.lift_matrix(self.A_on_span)
+
+    @cached_property
+    def b(self) -> Array:
+        """b_θ = E_θ[φ(X,A)r], of shape (N,)."""
+        return apply(self.process.features.T, self.pair_mu * self.process.r)
+
+    @cached_property
+    def g_bar(self) -> Array:
+        """ḡ(θ) = A_θθ + b_θ, display (14), of shape (N,)."""
+        return apply(self.process.features.T, self.pair_mu * self.td)
+
+    # The rest is internal. It has one entry an available pair z = (x, a), or one a transition.
+
+    @cached_property
+    def q(self) -> Array:
+        """φ(z)ᵀθ."""
+        return apply(self.process.features, self.theta)
+
+    @cached_property
+    def pair_pi(self) -> Array:
+        return act(self.process, self.policy, self.q)
+
+    @cached_property
+    def pair_mu(self) -> Array:
+        return self.stationary[..., self.process.pair_state] * self.pair_pi
+
+    @cached_property
+    def sparse_K(self) -> sparse.csr_array:
+        return self.process.mixer(self.pair_pi) @ self.process.P
 
     @cached_property
     def psi(self) -> Array:
         """ψ_θ(x, a, y, b) = μ_θ(x, a)P(y|x,a)π_θ(b|y), one entry for each of `process.transitions`."""
-        return self.law_of_O(self.P)
+        return self.law_of_O(self.stationary)
 
     def law_of_O(self, law_of_X: Array) -> Array:
         """Return the law of (X, A, Y, B) when X has the given law and both actions follow π_θ."""
         o = self.process.transitions
-        first = law_of_X[..., self.process.pair_state] * self.pi
-        return first[..., o.pair] * o.probability * self.pi[..., o.next_pair]
+        first = law_of_X[..., self.process.pair_state] * self.pair_pi
+        return first[..., o.pair] * o.probability * self.pair_pi[..., o.next_pair]
 
     def next_mean(self, values: Array) -> Array:
         """Return E[values(Y, B) | z], for values with pairs on the last axis."""
-        return apply(self.process.P, self.process.by_state(self.pi * values))
+        return apply(self.process.P, self.process.by_state(self.pair_pi * values))
 
     @cached_property
     def td(self) -> Array:
@@ -95,20 +126,33 @@ class Chain:
         return self.process.r + self.process.gamma * self.next_mean(self.q) - self.q
 
     @cached_property
-    def g_bar(self) -> Array:
-        """ḡ(θ) = A_θθ + b_θ, display (14)."""
-        return apply(self.process.features.T, self.mu * self.td)
+    def transition_td(self) -> Array:
+        """The temporal difference of each transition, r + γφ(y,b)ᵀθ − φ(x,a)ᵀθ."""
+        o = self.process.transitions
+        return o.reward + self.process.gamma * self.q[..., o.next_pair] - self.q[..., o.pair]
+
+    @cached_property
+    def A_on_span(self) -> Any:
+        """A_θ in the span's coordinates. Sparse features take the same product in another order."""
+        process, phi = self.process, self.process.span.features
+        if not sparse.issparse(phi) and (phi.size < 100_000 or process.phi.nnz > phi.size / 10):
+            return (phi.T * self.pair_mu) @ (process.gamma * self.next_mean(phi.T).T - phi)
+        if process.tabular and np.diff(process.first)[process.P.indices].sum() > MAX_ENTRIES:
+            raise Unavailable(f"A_θ for {process.span.rank:,} tabular features would cost too much")
+        weighted = process.phi.T * self.pair_mu
+        arriving = weighted @ process.P
+        following = process.mixer(self.pair_pi) @ process.phi
+        onward = arriving @ following if process.tabular else dense(arriving) @ dense(following)
+        return process.span.lower_matrix(process.gamma * onward - weighted @ process.phi)
 
     def poisson(self, f: Array) -> Array:
         """Return the h with h − E[h(Y,B) | z] = f − μ_θᵀf and μ_θᵀh = 0, for f of shape (Z, n) and one θ."""
         process = self.process
-        f = f - self.mu @ f
-        H = np.zeros((process.S, f.shape[1]))
-        rest = np.delete(np.arange(process.S), np.argmax(self.P))
+        f = f - self.pair_mu @ f
+        H = np.zeros((process.S, f.shape[1]))  # the mean of h at each state, pinned to 0 at the heaviest
+        rest = np.delete(np.arange(process.S), np.argmax(self.stationary))
         if process.S > 1:
-            small = process.S <= linear.DENSE
-            moves = self.K * (1 - np.eye(process.S)) if small else None
-            L = linear.generator(self.sparse_K) if moves is None else np.diag(moves.sum(axis=1)) - moves
-            H[rest] = linear.solver(L[rest][:, rest])(process.by_state(self.pi * f.T).T[rest])
+            L = linear.generator(self.K if process.S <= linear.DENSE else self.sparse_K)
+            H[rest] = linear.solver(L[rest][:, rest])(process.by_state(self.pair_pi * f.T).T[rest])
         h = f + process.P @ H
-        return h - self.mu @ h
+        return h - self.pair_mu @ h

@@ -1,7 +1,7 @@
 """The paper's constants, and the certificates for C and (m, ρ)."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,24 +9,24 @@ from scipy import sparse
 
 from sarsa.analysis.chain import kernels
 from sarsa.analysis.linear import DENSE
-from sarsa.common import Array, Unavailable, norm
+from sarsa.common import Array, InputError, Unavailable, norm
 from sarsa.model.policy import Policy
 from sarsa.model.process import Process
 
 
 @dataclass(frozen=True)
 class Constants:
-    """Everything that the paper's bounds are made of. NaN stands for a constant that is not known."""
+    """What the paper's bounds are made of, from `Problem.constants`. NaN stands for a constant that is not known."""
 
-    actions: int
-    gamma: float
-    R: float
-    r_max: float
-    G: float
-    C: float
-    m: float
-    rho: float
-    w_l: float
+    actions: int  #: the number of actions
+    gamma: float  #: the discount
+    R: float  #: the radius of the ball
+    r_max: float  #: the largest size of a reward
+    G: float  #: r_max + 2R, the bound of Lemma 2
+    C: float  #: the policy's Lipschitz constant in (2); certified for a softmax
+    m: float  #: with ρ, the certified constants of Assumption 1, between any two starts
+    rho: float  #: see `m`
+    w_l: float  #: the largest eigenvalue of the symmetric part of A_θ*, on the span of the features; exact
     assumed_w_s: float | None = None
 
     @property
@@ -36,7 +36,7 @@ class Constants:
 
     @property
     def lam(self) -> float:
-        """λ = G|𝒜|(2 + κ)."""
+        """λ, which is G(2 + κ) times the number of actions."""
         return self.G * self.actions * (2 + self.kappa)
 
     @property
@@ -50,16 +50,27 @@ class Constants:
         return -self.w_l - self.lam_C if self.assumed_w_s is None else self.assumed_w_s
 
 
+def checked_assumptions(assume: Mapping[str, float]) -> dict[str, float]:
+    """Return the constants that a user wants trusted, or refuse one by name."""
+    for name, value in assume.items():
+        if name not in ("C", "m", "rho", "G", "w_s"):
+            raise InputError(f"{name!r} cannot be assumed; the constants are C, m, rho, G and w_s")
+        limit = 1 if name == "rho" else 1e50
+        if not (0 < value < limit or (name == "C" and value == 0)):
+            raise InputError(f"{name} = {value} is out of range: it must be positive and below {limit:g}")
+    return dict(assume)
+
+
 def mixing_factor(m: float, rho: float) -> float:
     return float(np.ceil(-math.log(m) / math.log(rho)) + 1 / (1 - rho))
 
 
 def action_distances(process: Process) -> Iterator[tuple[Array, Array]]:
     """Yield blocks of pairs, one row a state, with ‖φ(x,a) − φ(x,b)‖ of shape (n, k, k)."""
-    phi = process.features
+    phi = process.span.features
     for group in process.groups:
         k = group.shape[1]
-        width = 1 if sparse.issparse(phi) else process.N
+        width = 1 if sparse.issparse(phi) else process.span.rank
         for pairs in np.array_split(group, min(len(group), 1 + group.size * k * width // 5_000_000)):
             if sparse.issparse(phi):  # tabular, so the actions' features are orthogonal
                 squares = process.phi.power(2).sum(axis=1)[pairs]

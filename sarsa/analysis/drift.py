@@ -1,4 +1,7 @@
-"""A_θ, b_θ and the Jacobian of ḡ, with the eigenvalues that matter. All exact, for one θ."""
+"""The Jacobian of ḡ and the noise around it, with the eigenvalues that matter. All exact, for one θ.
+
+Matrices here are in the coordinates of the features' span.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -9,32 +12,10 @@ from scipy import sparse
 from scipy.sparse import linalg as iterative
 
 from sarsa.analysis.chain import Chain
-from sarsa.analysis.linear import apply, dense, solver
-from sarsa.common import Array, Unavailable
+from sarsa.analysis.linear import solver
+from sarsa.common import Array, Unavailable, apply, dense
 
-MAX_ENTRIES = 5_000_000  # of a sparse A_θ
 RESOLVED = 1e-11  # an eigenvalue below this share of the largest is not trusted
-
-
-def drift_matrix(chain: Chain, mu: Array | None = None) -> Any:
-    """Return A_θ = E_θ[φ(X,A)(γφ(Y,B) − φ(X,A))ᵀ], used in (25). Not symmetric.
-
-    Another law `mu` for (X, A) gives the matrix of off-policy learning.
-    """
-    process, phi, mu = chain.process, chain.process.features, chain.mu if mu is None else mu
-    if not sparse.issparse(phi) and (phi.size < 100_000 or process.phi.nnz > phi.size / 10):
-        return (phi.T * mu) @ (process.gamma * chain.next_mean(phi.T).T - phi)
-    if process.tabular and np.diff(process.first)[process.P.indices].sum() > MAX_ENTRIES:
-        raise Unavailable(f"A_θ for {process.N:,} tabular features would cost too much")
-    weighted, following = process.phi.T * mu, process.mixer(chain.pi) @ process.phi
-    onward = weighted @ process.P
-    A = process.gamma * (onward @ following if process.tabular else dense(onward) @ dense(following))
-    return process.basis.T @ (A - weighted @ process.phi) @ process.basis
-
-
-def drift_vector(chain: Chain) -> Array:
-    """Return b_θ = E_θ[φ(X,A)r]."""
-    return chain.process.features.T @ (chain.mu * chain.process.r)
 
 
 def policy_slope(chain: Chain, dq: Array) -> Array:
@@ -47,7 +28,7 @@ def policy_slope(chain: Chain, dq: Array) -> Array:
 
 def value_slope(chain: Chain) -> Array:
     """Return ∂V(x)/∂q(x,a), where V(x) = Σ_a π(a|x)q(x,a) and the policy moves with q."""
-    slope = chain.pi.copy()
+    slope = chain.pair_pi.copy()
     for pairs in chain.process.groups:
         q = chain.q[pairs]
         for column, direction in zip(pairs.T, np.eye(pairs.shape[1])):
@@ -58,14 +39,23 @@ def value_slope(chain: Chain) -> Array:
 
 def jacobian(chain: Chain) -> Array:
     """Return the Jacobian of ḡ: A_θ, plus what the policy's motion does to the target and to μ_θ."""
-    process, phi = chain.process, dense(chain.process.features)
+    process, phi = chain.process, dense(chain.process.span.features)
     dpi = policy_slope(chain, np.ascontiguousarray(phi.T))
-    J = dense(drift_matrix(chain))
+    J = dense(chain.A_on_span)
     if not dpi.any():
         return J
-    target = process.gamma * apply(process.P.T, phi.T * chain.mu) @ process.by_state(dpi * chain.q).T
+    target = process.gamma * apply(process.P.T, phi.T * chain.pair_mu) @ process.by_state(dpi * chain.q).T
     h = chain.poisson(phi * chain.td[:, None])
-    return J + target + h.T @ (dpi * chain.P[process.pair_state]).T
+    return J + target + h.T @ (dpi * chain.stationary[process.pair_state]).T
+
+
+def noise_covariance(chain: Chain) -> Array:
+    """Return Γ, the long-run covariance of g_t(θ): that of the martingale steps g − ḡ + h(Z') − h(Z)."""
+    o, phi = chain.process.transitions, dense(chain.process.span.features)
+    mean_g = phi * chain.td[:, None]
+    h = chain.poisson(mean_g)
+    step = phi[o.pair] * chain.transition_td[:, None] - chain.pair_mu @ mean_g + h[o.next_pair] - h[o.pair]
+    return (step.T * chain.psi) @ step
 
 
 def bellman_inverse(chain: Chain, slope: Array) -> Callable[[Array], Array]:
@@ -99,13 +89,6 @@ def largest_symmetric_eigenvalue(A: Any) -> float:
     return -1 / np.linalg.eigvalsh(d[:, None] * np.linalg.inv(S) * d)[-1]
 
 
-def numerical_range(A: Array, points: int = 200) -> Array:
-    """Return points on the boundary of {v*Av : ‖v‖ = 1}, whose right edge is w_l."""
-    turned = np.exp(-2j * np.pi * np.linspace(0, 1, points))[:, None, None] * A
-    v = np.linalg.eigh(turned + turned.conj().swapaxes(1, 2))[1][..., -1]
-    return np.einsum("ki,ij,kj->k", v.conj(), A, v)
-
-
 @lru_cache(maxsize=1)  # asked once for stability, and again for the least step size
 def abscissa(chain: Chain) -> float:
     """Return the largest real part of an eigenvalue of the Jacobian, at a root of ḡ.
@@ -113,15 +96,15 @@ def abscissa(chain: Chain) -> float:
     For tabular features that are many, or whose masses are tiny, it is taken over the eigenvalues
     nearest zero, and only when `contracts` proves that none lies to the right of zero.
     """
-    process = chain.process
-    if process.tabular and process.N > 200 and contracts(chain):
+    process, rank = chain.process, chain.process.span.rank
+    if process.tabular and rank > 200 and contracts(chain):
         return _slowest_mode(chain)
-    if process.N > 2_500:
-        raise Unavailable(f"the spectrum of a Jacobian of order {process.N:,} would cost too much")
+    if rank > 2_500:
+        raise Unavailable(f"the spectrum of a Jacobian of order {rank:,} would cost too much")
     J = jacobian(chain)
     if np.isfinite(J).all() and abs(top := np.linalg.eigvals(J).real.max()) > RESOLVED * np.abs(J).max():
         return float(top)
-    if process.tabular and process.N > 2 and contracts(chain):
+    if process.tabular and rank > 2 and contracts(chain):
         return _slowest_mode(chain)
     raise Unavailable("rounding hides the slowest eigenvalue of the Jacobian")
 
@@ -139,7 +122,7 @@ def contracts(chain: Chain) -> bool:
 
 def _slowest_mode(chain: Chain) -> float:
     live, solve = chain.process.live, bellman_inverse(chain, value_slope(chain))
-    rate = chain.mu * chain.process.phi.power(2).sum(axis=1)
+    rate = chain.pair_mu * chain.process.phi.power(2).sum(axis=1)
     if rate[live].min() < 1e-150:
         raise Unavailable("underflow hides the slowest eigenvalue of the Jacobian")
     weight = np.divide(1, rate, out=np.zeros_like(rate), where=live)
@@ -149,13 +132,3 @@ def _slowest_mode(chain: Chain) -> float:
     except iterative.ArpackError as error:
         raise Unavailable("the iteration for the Jacobian's slowest eigenvalue would cost too much") from error
     return float((-1 / values[np.abs(values) > 1e-6 * np.abs(values).max()]).real.max())
-
-
-def flow(chain: Chain, times: Array) -> Array:
-    """Return the solution of θ' = ḡ(θ) from the chain's θ: the path that SARSA follows as its steps shrink."""
-    from scipy.integrate import solve_ivp
-
-    def g_bar(_: float, theta: Array) -> Array:
-        return Chain(chain.process, chain.policy, theta).g_bar
-
-    return solve_ivp(g_bar, (0, times[-1]), chain.theta, t_eval=times, rtol=1e-7, atol=1e-9).y

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,10 @@ from scipy import linalg, sparse
 from scipy.sparse import csgraph
 from scipy.sparse import linalg as iterative
 
-from sarsa.common import Array, Unavailable
+from sarsa.common import Array, Unavailable, dense
 
 DENSE = 1_000  # the largest matrix that is handled densely
 MAX_PROFILE = 60_000_000  # of a sparse matrix that is factorised
-
-
-def apply(matrix: Any, x: Array) -> Array:
-    """Return the matrix, dense or sparse, applied to the last axis of x."""
-    return (matrix @ x.reshape(-1, x.shape[-1]).T).T.reshape(*x.shape[:-1], -1)
-
-
-def dense(matrix: Any) -> Array:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 def solver(matrix: Any) -> Callable[[Array], Array]:
@@ -84,10 +76,11 @@ def eliminate(K: Array) -> Array:
     return law
 
 
-def generator(K: sparse.csr_array) -> sparse.csr_array:
-    """Return I − K with the diagonal summed from the rest of each row, so that rare exits survive."""
-    moves = K - sparse.diags_array(K.diagonal())
-    return sparse.csr_array(sparse.diags_array(moves.sum(axis=1)) - moves)
+def generator(K: Any) -> Any:
+    """Return I − K, dense or sparse, with the diagonal summed from the rest of each row so that rare exits survive."""
+    diagonal = partial(sparse.diags_array, format="csr") if sparse.issparse(K) else np.diag
+    moves = K - diagonal(K.diagonal())
+    return diagonal(moves.sum(axis=1)) - moves
 
 
 def sparse_stationary(K: sparse.csr_array) -> Array:

@@ -1,106 +1,227 @@
-"""A model, a policy and a radius: their fixed point, constants and verdicts, each computed once."""
+"""A model, a policy and a radius, with the root and the constants that they determine."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sarsa.analysis import drift
 from sarsa.analysis.chain import Chain
-from sarsa.analysis.constants import Constants, certify_mixing, spread
-from sarsa.analysis.linear import apply, dense
+from sarsa.analysis.constants import Constants, certify_mixing, checked_assumptions, spread
 from sarsa.analysis.roots import Root, find_roots
-from sarsa.common import Array, InputError, NotApplicable, Unavailable, norm
+from sarsa.analysis.values import act
+from sarsa.common import Array, InputError, NotApplicable, Unavailable, norm, or_nan, remembered, whole_number
 from sarsa.model.continuous import Continuous
-from sarsa.model.mdp import MAX_MAGNITUDE, Model
-from sarsa.model.policy import Policy, Softmax
+from sarsa.model.mdp import MAX_MAGNITUDE, Model, real_array
+from sarsa.model.policy import Policy, Softmax, choose_policy
 from sarsa.model.process import Process, continuing, listing
+from sarsa.model.sources import load
+from sarsa.model.span import MAX_DENSE_ENTRIES, Span
 
-Hypothesis = Literal["root", "ball", "lipschitz", "mixing", "margin"]
-THEOREM: tuple[Hypothesis, ...] = ("ball", "lipschitz", "mixing", "margin")
-
-
-class Verdict(NamedTuple):
-    status: Literal["holds", "fails", "undecided"]
-    reason: str
+Source = str | Path | Model | Continuous
+MAX_RADIUS = MAX_MAGNITUDE**2
 
 
-def or_nan(compute: Callable[[], float]) -> float:
-    try:
-        return float(compute())
-    except Unavailable:
-        return np.nan
+class Outcomes(NamedTuple):
+    """One entry for each thing that an action can do: at x, action a leads to y and pays the reward."""
+
+    x: Array
+    a: Array
+    y: Array
+    probability: Array
+    reward: Array
 
 
+@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Problem:
-    """SARSA on a finite model. Every θ here is in the coordinates of `process.basis`.
+    """SARSA on one model, with the paper's objects. It is immutable, and computes each of them once.
 
-    `assume` overrides constants by name, and `starts` is the number of extra starts in the root search.
-    An attribute that does not exist for this problem raises `Unavailable` with the reason.
+    The first five arguments are those of `check`. `assume` overrides `C`, `m`, `rho`, `G` or `w_s`, which is
+    then trusted. `starts` is the number of extra starts in the search for roots.
+
+    θ has N entries, as `check` returns it. The S states are those of the chain analysed: the recurrent class,
+    with one idle state in place of the terminal ones. What does not exist raises `Unavailable`.
     """
+
+    source: Model | Continuous
+    model: Model  # a continuous source's quadrature
+    operator: Policy
+    radius: float | None
+    assume: Mapping[str, float]
+    starts: int | None
+    reachable: Process  # with its transient states
+    notes: tuple[str, ...]
 
     def __init__(
         self,
-        model: Model,
+        model: Source,
+        *,
+        beta: float | None = None,
+        epsilon: float | None = None,
         policy: Policy | None = None,
         radius: float | None = None,
         assume: Mapping[str, float] | None = None,
         starts: int | None = None,
     ) -> None:
-        self.model, self.assume, self.starts = model, dict(assume or {}), starts
-        self.policy = Softmax(model.beta, model.epsilon) if policy is None else policy
-        self.radius = model.radius if radius is None else radius
-        if self.radius is not None and not 1 / MAX_MAGNITUDE < self.radius < MAX_MAGNITUDE**2:
-            raise InputError(f"the radius must be positive and finite; got {self.radius}")
-        self.whole, self.notes = continuing(model)
-        self.label, self.closed = self.whole.recurrent_classes()
-        if self.whole.gamma == 1 and (self.whole.live.all() or self.label[-1] not in self.closed):
-            raise InputError("gamma = 1 needs an episodic task in which every run can end")
+        source = model if isinstance(model, Continuous) else load(model)
+        finite = source.quadrature() if isinstance(source, Continuous) else source
+        radius = finite.radius if radius is None else radius
+        if radius is not None and not 1 / MAX_MAGNITUDE < radius < MAX_RADIUS:
+            raise InputError(f"the radius must lie between {1 / MAX_MAGNITUDE:g} and {MAX_RADIUS:g}; got {radius}")
+        reachable, notes = continuing(finite)
+        vars(self).update(  # the way to set the fields of a frozen class
+            source=source,
+            model=finite,
+            operator=choose_policy(Softmax(finite.beta, finite.epsilon), beta, epsilon, policy),
+            radius=radius,
+            assume=MappingProxyType(checked_assumptions(assume or {})),
+            starts=None if starts is None else whole_number("starts", starts, 0),
+            reachable=reachable,
+            notes=tuple(notes),
+        )
 
-    def with_beta(self, beta: float) -> "Problem":
-        """Return the same problem under a softmax of another β, solved from θ = 0 alone."""
-        return Problem(self.model, Softmax(beta, getattr(self.policy, "epsilon", 0)), self.radius, starts=0)
+    def __repr__(self) -> str:
+        return f"Problem({self.model!r}, {self.operator!r})"
+
+    def replace(self, **changes: Any) -> "Problem":
+        """Return the problem with other keyword arguments, such as `beta=1`. One that is None is not changed."""
+        changes = {name: value for name, value in changes.items() if value is not None}
+        if not changes:
+            return self
+        kept: dict[str, Any] = {"radius": self.radius, "assume": self.assume, "starts": self.starts}
+        if not changes.keys() & {"beta", "epsilon", "policy"}:
+            kept["policy"] = self.operator
+        elif "policy" not in changes and isinstance(self.operator, Softmax):
+            kept |= {"beta": self.operator.beta, "epsilon": self.operator.epsilon}
+        return Problem(self.source, **kept | changes)
+
+    @property
+    def gamma(self) -> float:
+        """The discount γ."""
+        return self.reachable.gamma
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        """The labels of the S states."""
+        return tuple(self.process.states)
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """The labels of the A actions."""
+        return self.model.actions
+
+    @property
+    def available(self) -> Array:
+        """Which actions each state has, as a mask of shape (S, A). The idle state has the first alone."""
+        return self.process.table(np.ones(self.process.Z, dtype=bool))
+
+    @property
+    def start(self) -> Array:
+        """The law of the first state, of shape (S,)."""
+        return self.process.start.copy()
+
+    @property
+    def basis(self) -> Array:
+        """An orthonormal basis of the span of the features, of shape (N, rank). SARSA never leaves that span."""
+        return self.span.basis.toarray()
+
+    def arrays(self) -> tuple[Array, Array, Array]:
+        """Return P(y|x,a), the mean reward r(x,a) and φ(x,a), of shapes (S, A, S), (S, A) and (S, A, N).
+
+        All three are zero for an unavailable action.
+        """
+        process = self.process
+        entries = process.S * len(self.actions) * (process.S + process.N)
+        if entries > MAX_DENSE_ENTRIES:
+            raise Unavailable(f"the dense arrays would have {entries:,} entries, and {MAX_DENSE_ENTRIES:,} is the most")
+        P = process.table(process.P.toarray().T)
+        phi = process.table(process.phi.toarray().T)
+        return np.moveaxis(P, 0, -1), process.table(process.r), np.moveaxis(phi, 0, -1)
+
+    def outcomes(self) -> Outcomes:
+        """Return the arrays `x`, `a`, `y`, `probability` and `reward`, with one entry an outcome.
+
+        Unlike `arrays`, they keep a reward that is random, or that depends on the next state.
+        """
+        process = self.process
+        x, a = process.pair_state[process.pair], process.pair_action[process.pair]
+        return Outcomes(x, a, process.next_state.copy(), process.probability.copy(), process.reward.copy())
+
+    def policy(self, q: Any) -> Array:
+        """Return π(a|x) from action values of shape (..., S, A), such as `phi @ theta`."""
+        process, q = self.process, real_array("q", q)
+        shape = process.S, len(self.actions)
+        if q.shape[-2:] != shape:
+            raise InputError(f"q has shape {q.shape}; it must end in {shape}")
+        return process.table(act(process, self.operator, q[..., process.pair_state, process.pair_action]))
+
+    def chain(self, theta: Any) -> Chain:
+        """Return the process with θ frozen."""
+        theta = real_array("theta", theta).copy()
+        if theta.shape[-1:] != (self.process.N,) or not np.isfinite(theta).all():
+            raise InputError(f"theta must be {self.process.N} finite numbers, one a feature; got shape {theta.shape}")
+        return Chain(self.process, self.operator, theta)
+
+    def sample(self, n: int, seed: int = 0) -> Array:
+        """Return n random points of the ball on the span of the features, about a fifth of them on its edge."""
+        return self.span.draw(np.random.default_rng(seed), (whole_number("n", n, 1),), self.R)
+
+    @property
+    def theta_star(self) -> Array:
+        """θ*: the root of ḡ nearest 0, with stable roots preferred. Exact."""
+        return self.root.theta.copy()
+
+    @cached_property
+    def constants(self) -> Constants:
+        """The paper's constants."""
+        process = self.reachable if len(self.reachable.recurrent_classes) > 1 else self.process
+        if isinstance(self.source, Continuous):  # what holds at every state, and not only at the nodes
+            r_max, C = self.source.r_max, self.operator.lipschitz(2.0)
+        else:
+            r_max, C = float(np.abs(process.reward).max()), or_nan(lambda: self.operator.lipschitz(self.D))
+        R = or_nan(lambda: self.R)
+        return Constants(
+            actions=len(self.actions),
+            gamma=self.gamma,
+            R=R,
+            r_max=r_max,
+            G=self.assume.get("G", r_max + 2 * R),
+            C=self.assume.get("C", C),
+            m=self.assume.get("m", or_nan(lambda: self.mixing[0])),
+            rho=or_nan(lambda: self.mixing[1]),
+            w_l=or_nan(lambda: self.w_l),
+            assumed_w_s=self.assume.get("w_s"),
+        )
+
+    # The rest is internal.
 
     @cached_property
     def process(self) -> Process:
         """The process on its one recurrent class."""
-        if len(self.closed) > 1:
-            classes = "; ".join(listing(self.whole.states[self.label == c]) for c in self.closed[:5])
+        classes = self.reachable.recurrent_classes
+        if len(classes) > 1:
+            names = "; ".join(listing(self.reachable.states[members]) for members in classes[:5])
             raise NotApplicable(
-                f"{len(self.closed)} recurrent classes are within reach ({classes}), "
+                f"{len(classes)} recurrent classes are within reach ({names}), "
                 "so the limit depends on the one that a run enters"
             )
-        return self.whole.restrict(self.label == self.closed[0])
-
-    def chain(self, theta: Array) -> Chain:
-        return Chain(self.process, self.policy, np.asarray(theta, dtype=float))
-
-    def lift(self, theta: Array) -> Array:
-        """Return θ in the user's coordinates."""
-        return apply(self.process.basis, theta)
-
-    @cached_property
-    def _search(self) -> list[Root] | Unavailable:
-        try:
-            return find_roots(self.process, self.policy, self.starts)
-        except Unavailable as error:
-            return error
+        return self.reachable.restrict(classes[0])
 
     @property
+    def span(self) -> Span:
+        return self.process.span
+
+    @remembered
     def roots(self) -> list[Root]:
-        if isinstance(self._search, Unavailable):
-            raise self._search
-        return self._search
+        return find_roots(self.process, self.operator, self.starts)
 
     @property
     def root(self) -> Root:
-        """The root nearest 0, with stable roots preferred."""
         return min(self.roots, key=lambda root: not root.stable)
-
-    @property
-    def theta_star(self) -> Array:
-        return self.root.theta
 
     @property
     def star(self) -> Chain:
@@ -111,150 +232,36 @@ class Problem:
         """The radius. By default it is 2‖θ‖ for the farthest root, unless that is 0."""
         return float(self.radius or 2 * norm(self.roots[-1].theta) or 1)
 
-    @cached_property
+    @remembered
     def w_l(self) -> float:
-        return drift.largest_symmetric_eigenvalue(drift.drift_matrix(self.star))
+        return drift.largest_symmetric_eigenvalue(self.star.A_on_span)
 
     @cached_property
     def D(self) -> float:
         return spread(self.process)
 
-    @cached_property
-    def _mixing(self) -> tuple[float, float, Verdict]:
-        if np.isnan(self.assume.get("rho", 0)):
-            return np.nan, np.nan, Verdict("undecided", "the continuous model does not state its ρ")
-        if "rho" in self.assume:
-            return (
-                1.0,
-                self.assume["rho"],
-                Verdict("holds", "ρ is taken on trust, with m = 1 unless m is given too"),
-            )
-        try:
-            period = self.process.period()
-        except NotApplicable as error:
-            return np.nan, np.nan, Verdict("fails", str(error))
-        if period > 1:
-            dull = f", only because every episode, with its restart, lasts a multiple of {period} steps"
-            reason = f"the chain has period {period}{'' if self.process.live.all() else dull}"
-            return np.nan, np.nan, Verdict("fails", reason)
-        try:
-            m, rho = certify_mixing(self.process, self.policy, self.R)
-        except Unavailable as error:
-            return (
-                np.nan,
-                np.nan,
-                Verdict("undecided", f"the model is irreducible and aperiodic, but {error}"),
-            )
-        return (
-            m,
-            rho,
-            Verdict("holds", f"m = {m:.4g} and 1 − ρ = {1 - rho:.4g} are certified on the whole ball"),
-        )
-
-    @cached_property
-    def constants(self) -> Constants:
-        process = self.whole if len(self.closed) > 1 else self.process
-        R, r_max = or_nan(lambda: self.R), self.assume.get("r_max", float(np.abs(process.reward).max()))
-        return Constants(
-            actions=len(self.model.actions),
-            gamma=process.gamma,
-            R=R,
-            r_max=r_max,
-            G=self.assume.get("G", r_max + 2 * R),
-            C=self.assume.get("C", or_nan(lambda: self.policy.lipschitz(self.D))),
-            m=self.assume.get("m", self._mixing[0]),
-            rho=self._mixing[1],
-            w_l=or_nan(lambda: self.w_l),
-            assumed_w_s=self.assume.get("w_s"),
-        )
-
     @property
-    def assumption_1(self) -> Verdict:
-        return self._mixing[2]
+    def trusted_rho(self) -> float | None:
+        return self.assume.get("rho", self.source.rho if isinstance(self.source, Continuous) else None)
 
-    @cached_property
-    def assumption_2(self) -> Verdict:
-        """It fails only if no valid C, m ≥ 1 and ρ could satisfy it."""
-        c = self.constants
-        if self.assumption_1.status == "fails":
-            return Verdict("fails", "λ does not exist without Assumption 1")
-        if c.w_s > 0:
-            return Verdict("holds", f"w_s = {c.w_s:.4g} is positive")
-        if np.isinf(c.C):
-            known = isinstance(self.policy, Softmax)
-            return Verdict("fails" if known else "undecided", "the policy has no Lipschitz constant C")
+    @remembered
+    def mixing(self) -> tuple[float, float]:
+        """(m, ρ) of Assumption 1. `NotApplicable` means that there are none."""
+        if self.trusted_rho is not None:
+            return 1.0, self.trusted_rho
+        if isinstance(self.source, Continuous):
+            raise Unavailable("the continuous model does not state its ρ")
+        period = self.process.period()
+        if period > 1:
+            episodic = not self.process.live.all()
+            cause = f", only because every episode, with its restart, lasts a multiple of {period} steps"
+            raise NotApplicable(f"the chain has period {period}{cause if episodic else ''}")
         try:
-            need, have = self._least_lam_C(), self._greatest_margin()
+            return certify_mixing(self.process, self.operator, self.R)
         except Unavailable as error:
-            return Verdict("undecided", str(error))
-        if need >= have and need > 0:
-            return Verdict("fails", f"any valid constants give λC ≥ {need:.3g}, while −w_l ≤ {have:.3g}")
-        if np.isnan(c.w_s):
-            return Verdict("undecided", f"{'w_l' if np.isnan(c.w_l) else 'λ'} is not known")
-        return Verdict("undecided", f"our certified constants give w_s = {c.w_s:.3g}, but better ones may exist")
-
-    def _least_lam_C(self) -> float:
-        """Return a lower bound on λC from θ = 0: C is at least the policy's slope there, and ρ at least |λ₂|."""
-        process, chain = self.process, self.chain(np.zeros(self.process.N))
-        C = 0.0
-        for group in process.groups:
-            for pairs in group[:200]:
-                slope = self.policy.derivative(np.zeros(len(pairs)), np.eye(len(pairs)))
-                C = max(C, float(norm(np.clip(slope, -1e100, 1e100).T @ process.rows(pairs)).max()))
-        rho = np.sort(np.abs(np.linalg.eigvals(chain.K)))[-2] if 1 < process.S <= 50 else 0.0
-        return C * self.constants.G * self.constants.actions * (2 + 1 / max(1 - rho, 1e-6))
-
-    def _greatest_margin(self) -> float:
-        """Return −w_l, or where that is not known the bound (1 + γ)·min_i E[φ_i²]."""
-        if not np.isnan(self.constants.w_l):
-            return -self.constants.w_l
-        phi = self.process.features
-        second_moment = or_nan(lambda: dense((phi * phi).T @ self.star.mu).min())
-        return (1 + self.process.gamma) * max(float(np.fmin(second_moment, 1 / self.process.N)), 1e-150)
-
-    def require(self, *hypotheses: Hypothesis) -> None:
-        """Raise `NotApplicable`, with the reason, unless each hypothesis is certified."""
-        _ = self.process
-        if {"root", "ball"} & set(hypotheses):
-            try:
-                length = norm(self.theta_star)
-            except Unavailable as error:
-                raise NotApplicable(str(error)) from error
-            if "ball" in hypotheses and length > self.R:
-                raise NotApplicable(f"‖θ*‖ = {length:.4g} lies outside the ball of radius {self.R:.4g}")
-        if "lipschitz" in hypotheses and not self.constants.C < 1e100:
-            raise NotApplicable("the policy has no Lipschitz constant C")
-        for hypothesis, number in (("mixing", 1), ("margin", 2)):
-            if hypothesis in hypotheses and (found := getattr(self, f"assumption_{number}")).status != "holds":
-                verb = "fails" if found.status == "fails" else "is undecided"
-                raise NotApplicable(f"Assumption {number} {verb}: {found.reason}")
+            raise Unavailable(f"the model is irreducible and aperiodic, but {error}") from error
 
 
-class Quadrature(Problem):
-    """A continuous model: θ* and w_l from its quadrature, and C, ρ and r_max from what holds at every state."""
-
-    def __init__(self, model: Continuous, policy: Policy | None = None, radius: float | None = None) -> None:
-        policy = policy or Softmax()
-        known = {"rho": model.rho or np.nan, "r_max": model.r_max, "C": policy.lipschitz(2.0)}
-        super().__init__(model.quadrature(), policy, radius, known, starts=3)
-
-
-def largest_beta(problem: Problem) -> float:
-    """Return, to 1%, the β at which our certificate for Assumption 2 is lost: it holds at the value returned."""
-
-    def passes(beta: float) -> bool:
-        return problem.with_beta(beta).constants.w_s > 0
-
-    uniform = problem.with_beta(0)
-    uniform.require("mixing", "margin")
-    if not (slope := problem.with_beta(1).policy.lipschitz(uniform.D)):
-        return np.inf
-    low = high = uniform.constants.w_s / (slope * uniform.constants.lam)
-    while not passes(low):
-        low, high = low / 2, low
-    while passes(high):
-        low, high = high, 2 * high
-    while high > 1.01 * low:
-        middle = (low * high) ** 0.5
-        low, high = (middle, high) if passes(middle) else (low, middle)
-    return low
+def as_problem(model: "Source | Problem", **arguments: Any) -> Problem:
+    """Return the problem that a public function's arguments describe."""
+    return model.replace(**arguments) if isinstance(model, Problem) else Problem(model, **arguments)

@@ -27,23 +27,23 @@ def correction(chain: Chain, newton: bool = False) -> Array:
 
     Tabular features do without μ_θ, whose tiny masses would ruin the solve.
     """
-    process, phi = chain.process, chain.process.features
+    process, span, phi = chain.process, chain.process.span, chain.process.span.features
     if process.tabular:
-        dq = drift.bellman_inverse(chain, drift.value_slope(chain) if newton else chain.pi)(chain.td)
+        dq = drift.bellman_inverse(chain, drift.value_slope(chain) if newton else chain.pair_pi)(chain.td)
         step = (phi.T @ dq) / (phi * phi).sum(axis=0)
     else:
-        matrix = drift.jacobian(chain) if newton else drift.drift_matrix(chain)
-        size = process.feature_scale
+        matrix = drift.jacobian(chain) if newton else chain.A_on_span
+        size = np.abs(phi).max(axis=0)
         rows = np.abs(matrix / size).max(axis=1)
         if not (np.isfinite(rows).all() and rows.min() > 1e-290):
             raise Unavailable("some feature has no stationary mass in floating point")
         scaled = matrix / size / rows[:, None]
         if np.linalg.cond(scaled, 1) > 1e12:
             raise Unavailable("A_θ is singular to rounding")
-        step = -np.linalg.solve(scaled, chain.g_bar / rows) / size
+        step = -np.linalg.solve(scaled, span.lower(chain.g_bar) / rows) / size
     if not np.abs(step).max() < 1e90:
         raise Unavailable("the TD solution overflows")
-    return step
+    return span.lift(step)
 
 
 def _iterate(process: Process, policy: Policy, theta: Array, tolerance: float) -> Array:
@@ -131,7 +131,7 @@ def find_roots(process: Process, policy: Policy, starts: int | None = None) -> l
 def _stable(chain: Chain) -> bool | None:
     nudge = 1e-12 * norm(chain.theta) + 1e-150
     nearby = Chain(chain.process, chain.policy, chain.theta + nudge * np.cos(np.arange(chain.process.N)))
-    if np.abs(nearby.pi - chain.pi).max() > 0.01:  # the policy jumps here, so ḡ has no Jacobian
+    if np.abs(nearby.pair_pi - chain.pair_pi).max() > 0.01:  # the policy jumps here, so ḡ has no Jacobian
         return None
     if chain.process.tabular and drift.contracts(chain):
         return True

@@ -4,6 +4,7 @@ Everything here is an ordinary notebook output, so a chapter that is run again s
 It needs matplotlib and IPython.
 """
 
+from sarsa.book.checks import claim_table, require, verify
 from sarsa.book.diagrams import model_picture, proof_map, three_chains
 from sarsa.book.figures import STYLE, figure, show
 from sarsa.book.page import number, say, table, text
@@ -11,14 +12,17 @@ from sarsa.book.sliders import slider
 
 __all__ = [
     "STYLE",
+    "claim_table",
     "figure",
     "model_picture",
     "number",
     "proof_map",
+    "require",
     "say",
     "show",
     "slider",
     "table",
     "text",
     "three_chains",
+    "verify",
 ]

@@ -1,229 +1,188 @@
-"""Lemma 7 and section B: the real chain against its frozen twin.
+"""Lemma 7 and section B: the real chain against its frozen twin, at times t = s + τ.
 
-Every claim is checked given the past, which implies the paper's form.
+Every claim is checked given the whole past, which implies the paper's form by averaging.
 """
 
-from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sarsa.analysis import bounds
-from sarsa.analysis.chain import Chain, d_tv, kernels
-from sarsa.analysis.paths import law
-from sarsa.analysis.problem import Hypothesis
-from sarsa.claims.claim import Claim
-from sarsa.claims.lemmas import DRIFT
-from sarsa.claims.runs import Window
-from sarsa.common import Array, Unavailable, dot, norm
+from sarsa.analysis.assumptions import DRIFT
+from sarsa.analysis.chain import d_tv
+from sarsa.analysis.constants import Constants
+from sarsa.analysis.window import Window
+from sarsa.claims.claim import Sides, claim, largest_bias
+from sarsa.claims.samplers import Past, windows
+from sarsa.common import Array, dot, norm
 
-LIPSCHITZ: tuple[Hypothesis, ...] = ("lipschitz",)
-
-
-class Coupling(Window):
-    """A window with the frozen chain (34) beside it. Arrays here have the axes (case, τ), with t = s + τ."""
-
-    @cached_property
-    def tau(self) -> Array:
-        return self.times[1:]
-
-    @cached_property
-    def frozen(self) -> Chain:
-        return self.problem.chain(self.theta)
-
-    def travel(self, lag: int = 0) -> Array:
-        """Return Σ α_i over s ≤ i < t − lag."""
-        return np.vstack([0 * self.alpha[:2], np.cumsum(self.alpha, axis=0)])[self.tau + 1 - lag].T
-
-    def policy_drift(self, lag: int = 0) -> Array:
-        """Return C|𝒜|G·Σ α_i, the bound on how far π_θ has moved by time t − lag."""
-        return self.c.C * self.c.actions * self.c.G * self.travel(lag)
-
-    @cached_property
-    def law_of_pair(self) -> Array:
-        """The law of (X, A) at times s + 1 to t + 1."""
-        return law(self.paths, self.paths.pair[1:], self.process.Z).swapaxes(0, 1)
-
-    @cached_property
-    def law_of_X(self) -> Array:
-        return self.process.by_state(self.law_of_pair)
-
-    @cached_property
-    def law_of_O(self) -> Array:
-        assert self.paths.transition is not None
-        return law(self.paths, self.paths.transition[1:], len(self.process.transitions.pair)).swapaxes(0, 1)
-
-    @cached_property
-    def frozen_X(self) -> Array:
-        laws = [self.law_of_X[:, 0]]
-        for _ in self.tau:
-            laws.append(np.einsum("cx,cxy->cy", laws[-1], self.frozen.K))
-        return np.stack(laws, axis=1)
-
-    @cached_property
-    def frozen_O(self) -> Array:
-        return self.frozen.law_of_O(self.frozen_X[:, :-1].swapaxes(0, 1)).swapaxes(0, 1)
-
-    @cached_property
-    def gap_X(self) -> Array:
-        """d_TV(X, X̃) at times s + 1 to t + 1."""
-        return d_tv(self.law_of_X, self.frozen_X)
-
-    @cached_property
-    def gap_O(self) -> Array:
-        return d_tv(self.law_of_O, self.frozen_O)
-
-    @cached_property
-    def frozen_bias(self) -> Array:
-        """Λ(θ_s, o) for every transition o."""
-        o, q = self.process.transitions, self.frozen.q
-        td = o.reward + self.process.gamma * q[:, o.next_pair] - q[:, o.pair]
-        centre = dot(self.theta - self.problem.theta_star, self.frozen.g_bar)
-        return ((q - self.problem.star.q)[:, o.pair] * td - centre[:, None])[:, None]
-
-    @cached_property
-    def steps(self) -> tuple[Array, Array, Array]:
-        """E Λ_t(θ_t) as the sum of the proof's three steps: freezing θ, mixing, coupling."""
-        real, frozen = dot(self.law_of_O, self.frozen_bias), dot(self.frozen_O, self.frozen_bias)
-        return self.paths.mean(self.block_bias(self.tau)).T - real, frozen, real - frozen
-
-    @cached_property
-    def step_bounds(self) -> tuple[Array, Array, Array]:
-        return bounds.lemma_7(self.c, self.w, self.s[:, None] + self.tau, self.tau)
-
-    @cached_property
-    def policies(self) -> Array:
-        """π_θ on every run at times s to t, of shape (time, case, run, pair)."""
-        return self.problem.chain(self.paths.theta[:-1]).pi
-
-    def policy_gap(self, lag: int) -> Array:
-        """Return the largest d_TV(π_θ(·|x), π_θs(·|x)) at time t − lag."""
-        moved = np.abs(self.policies[self.tau - lag] - self.frozen.pi[:, None])
-        return self.worst(self.process.by_state(moved).max(axis=-1) / 2)
-
-    @cached_property
-    def kernel_gap(self) -> Array:
-        """The largest d_TV between the two chains' laws of X_{t+1} given X_t, over states that can occur."""
-        mass = self.law_of_X[:, :-1]
-        pi = self.law_of_pair[:, :-1] / np.maximum(mass, 1e-300)[..., self.process.pair_state]
-        return np.where(mass > 1e-200, d_tv(kernels(self.process, pi), self.frozen.K[:, None]), 0).max(axis=-1)
-
-    @cached_property
-    def measures(self) -> Array:
-        """Half the L1 distances M1 to M2, M3 to M2 and M1 to M3, for the measures of (54) and (57)."""
-        if self.policies.min() < 1e-100:
-            raise Unavailable("M2 and M3 are computed as multiples of M1, which needs a positive policy")
-        z, following = self.paths.pair[1:-1], self.paths.pair[2:]
-
-        def at(table: Array, index: Array) -> Array:
-            return np.take_along_axis(table, index, axis=-1)
-
-        def taken(pi: Array, pair: Array) -> Array:
-            return at(self.frozen.pi[None], pair) / at(pi, pair[..., None])[..., 0]
-
-        weights = (self.frozen_X / np.maximum(self.law_of_X, 1e-300))[:, :-1].swapaxes(0, 1)
-        M3 = at(weights, self.process.pair_state[z]) * taken(self.policies[:-1], z)
-        M2 = M3 * taken(self.policies[1:], following)
-        return self.paths.mean(np.abs([1 - M2, M3 - M2, 1 - M3])).swapaxes(1, 2) / 2
+a_window = windows()
+STEPS = ("freezing", "mixing", "coupling")
 
 
-def _claim(id: str, name: str, sides: Callable[[Coupling], Any], needs: Any = (), power: int = 0, **more: Any) -> Claim:
-    return Claim(id, name, Coupling, lambda k: (*sides(k), None, {"tau": k.tau}), needs, power, **more)
+def _by_tau(window: Window, lhs: Array, rhs: Any, ceiling: float = np.inf) -> Sides:
+    return Sides(lhs, rhs, {"tau": window.tau}, ceiling)
 
 
-def _freezing(k: Coupling) -> tuple:
-    frozen = dot(k.e[0], k.gradient(k.paths.theta[0]) - k.frozen.g_bar[:, None])
-    return k.worst(k.block_bias(k.tau) - frozen[1:]), (6 + k.c.lam_C) * k.c.G**2 * k.travel()
+def _policy_drift(c: Constants, window: Window, lag: int = 0) -> Array:
+    """Return Δ = C|𝒜|G·Σ α_i, the bound on how far π_θ has moved by time t − lag."""
+    return c.C * c.actions * c.G * window.travel(lag)
 
 
-def _averaged_policy(k: Coupling) -> tuple:
-    """(41) and (42): X_{t+1} follows X_t under the mean of π_θ(t−1). Both laws are tested on one function."""
-    state = k.process.pair_state
-    there = state[k.paths.pair[1:-1], None] == state
-    mean_pi = np.einsum("cr,tcrz->ctz", k.paths.weight, k.policies[:-1] * there)
-    probe = np.sqrt(np.arange(2, k.process.S + 2))
-    return k.law_of_X[:, 1:] @ probe, mean_pi @ (k.process.P @ probe)
+def _allowed(c: Constants, window: Window, past: Past) -> tuple[Array, Array, Array]:
+    tau = window.tau[:, None]
+    return bounds.lemma_7(c, past.w, past.s + tau, tau)
 
 
-def _two_mixing_terms(k: Coupling) -> Array:
-    return 2 * k.c.G**2 * k.c.m * k.c.rho ** (k.tau - 1) * (1 + k.c.rho)
+@claim("31", "Lemma 7", a_window, needs=DRIFT)
+def lemma_7(c: Constants, window: Window, past: Past) -> Sides:
+    """E Λ_t(θ_t) is at most the three terms of (31), and each step of the proof at most its own."""
+    allowed = _allowed(c, window, past)
+    total = _by_tau(window, np.sum(window.steps, axis=0), sum(allowed), largest_bias(window.runs.problem))
+    return total._replace(terms=dict(zip(STEPS, zip(window.steps, allowed))))
 
 
-CLAIMS = [
-    _claim("31", "Lemma 7", lambda k: (sum(k.steps), sum(k.step_bounds)), DRIFT, 2),
-    _claim(
-        "32",
-        "One step moves θ by at most αG",
-        lambda k: (k.worst(norm(np.diff(k.paths.theta[:-1], axis=0))), k.c.G * k.alpha[:-1].T),
-        power=1,
-    ),
-    _claim("33", "Step 1: freezing θ", _freezing, DRIFT, 2),
-    _claim(
-        "36",
-        "The frozen chain mixes",
-        lambda k: (d_tv(k.frozen_X[:, 1:], k.frozen.P[:, None]), k.c.m * k.c.rho**k.tau),
-        ("mixing",),
-    ),
-    _claim(
-        "37",
-        "The frozen chain against the stationary one",
-        lambda k: (dot(k.frozen_O - k.frozen.psi[:, None], k.frozen_bias), _two_mixing_terms(k)),
-        ("ball", "mixing"),
-        2,
-    ),
-    _claim(
-        "38",
-        "Step 2: the frozen chain's bias",
-        lambda k: (k.steps[1], k.step_bounds[1]),
-        ("ball", "mixing"),
-        2,
-    ),
-    _claim(
-        "39",
-        "Step 3: the bias, by total variation",
-        lambda k: (k.steps[2], 2 * k.c.G**2 * k.gap_O),
-        ("ball",),
-        2,
-    ),
-    _claim(
-        "40",
-        "From the state to the observation",
-        lambda k: (k.gap_O, k.gap_X[:, :-1] + k.policy_drift() + k.policy_drift(1)),
-        LIPSCHITZ,
-    ),
-    _claim("42", "The real chain follows the mean policy", _averaged_policy, identity=True, covers=(41,)),
-    _claim("45", "One step of the recursion", lambda k: (k.gap_X[:, 1:], k.gap_X[:, :-1] + k.kernel_gap)),
-    _claim("46", "The kernels differ little", lambda k: (k.kernel_gap, k.policy_drift(1)), LIPSCHITZ),
-    _claim(
-        "47",
-        "θ moves little in τ steps",
-        lambda k: (k.worst(norm(k.paths.theta[1:-1] - k.paths.theta[0])), k.c.G * k.travel()),
-        power=1,
-        covers=(59, 65),
-    ),
-    _claim("48", "The recursion", lambda k: (k.gap_X[:, 1:], k.gap_X[:, :-1] + k.policy_drift(1)), LIPSCHITZ),
-    _claim("49", "The recursion, summed", lambda k: (k.gap_O, np.cumsum(k.policy_drift(), axis=1)), LIPSCHITZ),
-    _claim(
-        "49-log",
-        "The sum, as a logarithm",
-        lambda k: (np.cumsum(k.travel(), axis=1), k.tau * np.log1p(k.tau / k.s[:, None]) / (2 * k.w)),
-    ),
-    _claim("55", "Keeping θ can only add distance", lambda k: (k.gap_O, k.measures[0]), covers=(51, 52, 53)),
-    _claim("56", "The triangle through M3", lambda k: (k.measures[0], k.measures[1] + k.measures[2])),
-    _claim("58", "Swapping the second action", lambda k: (k.measures[1], k.policy_gap(0))),
-    _claim("60", "The policy at time t", lambda k: (k.policy_gap(0), k.policy_drift()), LIPSCHITZ, covers=(61,)),
-    _claim(
-        "63",
-        "Swapping the state and the first action",
-        lambda k: (k.measures[2], k.gap_X[:, :-1] + k.policy_gap(1)),
-        covers=(62,),
-    ),
-    _claim("66", "The policy at time t − 1", lambda k: (k.policy_gap(1), k.policy_drift(1)), LIPSCHITZ),
-    _claim(
-        "67",
-        "The first swap, bounded",
-        lambda k: (k.measures[2], k.gap_X[:, :-1] + k.policy_drift(1)),
-        LIPSCHITZ,
-    ),
-]
+@claim("32", "One step moves θ by at most αG", a_window, power=1)
+def short_step(c: Constants, window: Window, past: Past) -> Sides:
+    """‖θ_{i+1} − θ_i‖ ≤ α_i·G, on every path."""
+    runs = window.runs
+    return _by_tau(window, runs.worst(norm(np.diff(runs.theta[:-1], axis=0))), c.G * runs.alpha[:-1, :, 0], 2 * c.R)
+
+
+@claim("33", "Step 1: freezing θ", a_window, needs=DRIFT)
+def freezing(c: Constants, window: Window, past: Past) -> Sides:
+    """Λ_t(θ_t) − Λ_t(θ_s) ≤ (6 + λC)G²·Σ α_i, on every path."""
+    runs = window.runs
+    frozen = dot(runs.e[0], runs.gradient(runs.theta[0]) - window.frozen.g_bar[:, None])
+    change = runs.worst(runs.bias(window.tau) - frozen[1:])
+    return _by_tau(window, change, (6 + c.lam_C) * c.G**2 * window.travel(), 2 * largest_bias(runs.problem))
+
+
+@claim("36", "The frozen chain mixes", a_window, needs=("mixing",), power=0)
+def frozen_mixing(c: Constants, window: Window, past: Past) -> Sides:
+    """d_TV(X̃_{t+1}, P_θs) ≤ mρ^τ."""
+    return _by_tau(window, d_tv(window.frozen_X[1:], window.frozen.stationary), c.m * c.rho ** window.tau[:, None], 1)
+
+
+@claim("37", "The frozen chain against the stationary one", a_window, needs=("ball", "mixing"))
+def frozen_against_stationary(c: Constants, window: Window, past: Past) -> Sides:
+    """E Λ(θ_s, Õ_t) − E Λ(θ_s, O') ≤ 2G²(mρ^(τ−1) + mρ^τ)."""
+    difference = dot(window.frozen_O - window.frozen.psi, window.frozen_bias)
+    allowed = 2 * c.G**2 * c.m * c.rho ** (window.tau[:, None] - 1) * (1 + c.rho)
+    return _by_tau(window, difference, allowed, largest_bias(window.runs.problem))
+
+
+@claim("38", "Step 2: the frozen chain's bias", a_window, needs=("ball", "mixing"))
+def frozen_bias(c: Constants, window: Window, past: Past) -> Sides:
+    """E Λ(θ_s, Õ_t) ≤ 4G²mρ^(τ−1)."""
+    _, mixing, _ = window.steps
+    _, allowed, _ = _allowed(c, window, past)
+    return _by_tau(window, mixing, allowed, largest_bias(window.runs.problem))
+
+
+@claim("39", "Step 3: the bias, by total variation", a_window, needs=("ball",))
+def bias_by_total_variation(c: Constants, window: Window, past: Past) -> Sides:
+    """E Λ(θ_s, O_t) − E Λ(θ_s, Õ_t) ≤ 2G²·d_TV(O_t, Õ_t)."""
+    _, _, coupling = window.steps
+    return _by_tau(window, coupling, 2 * c.G**2 * window.gap_O)
+
+
+@claim("40", "From the state to the observation", a_window, needs=("lipschitz",), power=0)
+def state_to_observation(c: Constants, window: Window, past: Past) -> Sides:
+    """d_TV(O_t, Õ_t) ≤ d_TV(X_t, X̃_t) + Δ_t + Δ_{t−1}."""
+    return _by_tau(window, window.gap_O, window.gap_X[:-1] + _policy_drift(c, window) + _policy_drift(c, window, 1), 1)
+
+
+@claim("42", "The real chain follows the mean policy", a_window, power=0, identity=True, covers=(41,))
+def mean_policy(c: Constants, window: Window, past: Past) -> Sides:
+    """X_{t+1} follows X_t under the mean of π_θ(t−1), given X_t. Both laws are tested on one function of the state."""
+    runs, process = window.runs, window.frozen.process
+    here = process.pair_state[runs.pair[1:-1], None] == process.pair_state
+    law_of_pair = np.einsum("cr,tcrz->tcz", runs.weight, window.policies[:-1] * here)
+    probe = np.sqrt(np.arange(2, process.S + 2))
+    return _by_tau(window, window.real_X[1:] @ probe, law_of_pair @ (process.P @ probe))
+
+
+@claim("45", "One step of the recursion", a_window, power=0)
+def recursion_step(c: Constants, window: Window, past: Past) -> Sides:
+    """d_TV(X_{t+1}, X̃_{t+1}) ≤ d_TV(X_t, X̃_t) + the largest d_TV between the two kernels."""
+    return _by_tau(window, window.gap_X[1:], window.gap_X[:-1] + window.kernel_gap, 1)
+
+
+@claim("46", "The kernels differ little", a_window, needs=("lipschitz",), power=0)
+def close_kernels(c: Constants, window: Window, past: Past) -> Sides:
+    """The two chains' laws of X_{t+1} given X_t are within Δ_{t−1}."""
+    return _by_tau(window, window.kernel_gap, _policy_drift(c, window, 1), 1)
+
+
+@claim("47", "θ moves little in τ steps", a_window, power=1, covers=(59, 65))
+def short_travel(c: Constants, window: Window, past: Past) -> Sides:
+    """‖θ_t − θ_s‖ ≤ G·Σ α_i, on every path."""
+    runs = window.runs
+    return _by_tau(window, runs.worst(norm(runs.theta[1:-1] - runs.theta[0])), c.G * window.travel(), 2 * c.R)
+
+
+@claim("48", "The recursion", a_window, needs=("lipschitz",), power=0)
+def recursion(c: Constants, window: Window, past: Past) -> Sides:
+    """d_TV(X_{t+1}, X̃_{t+1}) ≤ d_TV(X_t, X̃_t) + Δ_{t−1}."""
+    return _by_tau(window, window.gap_X[1:], window.gap_X[:-1] + _policy_drift(c, window, 1), 1)
+
+
+@claim("49", "The recursion, summed", a_window, needs=("lipschitz",), power=0)
+def summed_recursion(c: Constants, window: Window, past: Past) -> Sides:
+    """d_TV(O_t, Õ_t) ≤ Δ_{s+1} + … + Δ_t."""
+    return _by_tau(window, window.gap_O, np.cumsum(_policy_drift(c, window), axis=0), 1)
+
+
+@claim("49-log", "The sum, as a logarithm", a_window, power=0)
+def sum_as_logarithm(c: Constants, window: Window, past: Past) -> Sides:
+    """Σ_j Σ_i α_i ≤ τ·log(t/(t − τ))/(2w)."""
+    tau = window.tau[:, None]
+    return _by_tau(window, np.cumsum(window.travel(), axis=0), tau * np.log1p(tau / past.s) / (2 * past.w))
+
+
+@claim("55", "Keeping θ can only add distance", a_window, power=0, covers=(51, 52, 53))
+def joint_laws(c: Constants, window: Window, past: Past) -> Sides:
+    """d_TV(O_t, Õ_t) ≤ d_TV(M1, M2)."""
+    whole, _, _ = window.measures
+    return _by_tau(window, window.gap_O, whole)
+
+
+@claim("56", "The triangle through M3", a_window, power=0)
+def triangle(c: Constants, window: Window, past: Past) -> Sides:
+    """d_TV(M1, M2) ≤ d_TV(M3, M2) + d_TV(M1, M3)."""
+    whole, second_swap, first_swap = window.measures
+    return _by_tau(window, whole, second_swap + first_swap, 1)
+
+
+@claim("58", "Swapping the second action", a_window, power=0)
+def second_action(c: Constants, window: Window, past: Past) -> Sides:
+    """d_TV(M3, M2) ≤ the largest d_TV(π_θt, π_θs)."""
+    _, second_swap, _ = window.measures
+    return _by_tau(window, second_swap, window.policy_gap())
+
+
+@claim("60", "The policy at time t", a_window, needs=("lipschitz",), power=0, covers=(61,))
+def policy_now(c: Constants, window: Window, past: Past) -> Sides:
+    """d_TV(π_θt, π_θs) ≤ Δ_t, at every state and on every path."""
+    return _by_tau(window, window.policy_gap(), _policy_drift(c, window), 1)
+
+
+@claim("63", "Swapping the state and the first action", a_window, power=0, covers=(62,))
+def state_and_first_action(c: Constants, window: Window, past: Past) -> Sides:
+    """d_TV(M1, M3) ≤ d_TV(X_t, X̃_t) + the largest d_TV(π_θ(t−1), π_θs)."""
+    _, _, first_swap = window.measures
+    return _by_tau(window, first_swap, window.gap_X[:-1] + window.policy_gap(1), 1)
+
+
+@claim("66", "The policy at time t − 1", a_window, needs=("lipschitz",), power=0)
+def policy_before(c: Constants, window: Window, past: Past) -> Sides:
+    """d_TV(π_θ(t−1), π_θs) ≤ Δ_{t−1}."""
+    return _by_tau(window, window.policy_gap(1), _policy_drift(c, window, 1), 1)
+
+
+@claim("67", "The first swap, bounded", a_window, needs=("lipschitz",), power=0)
+def first_swap_bounded(c: Constants, window: Window, past: Past) -> Sides:
+    """d_TV(M1, M3) ≤ d_TV(X_t, X̃_t) + Δ_{t−1}."""
+    _, _, first_swap = window.measures
+    return _by_tau(window, first_swap, window.gap_X[:-1] + _policy_drift(c, window, 1), 1)

@@ -2,170 +2,189 @@
 
 import numpy as np
 
-from sarsa.analysis import drift
-from sarsa.analysis.chain import d_tv, dobrushin
-from sarsa.analysis.problem import THEOREM, Hypothesis
-from sarsa.claims.cases import FarSteps, Fixed, Pair, Point, Step, TwoSteps
-from sarsa.claims.claim import Claim
+from sarsa.analysis.assumptions import CHAIN, DRIFT, THEOREM
+from sarsa.analysis.chain import Chain, d_tv, dobrushin
+from sarsa.analysis.constants import Constants
+from sarsa.analysis.problem import Problem
+from sarsa.claims.claim import Sides, claim
+from sarsa.claims.samplers import Update, chain_and_root, one_chain, the_root, two_chains, updates
 from sarsa.common import Array, Unavailable, dot, norm
 
-CHAIN: tuple[Hypothesis, ...] = ("lipschitz", "mixing")
-DRIFT: tuple[Hypothesis, ...] = ("ball", *CHAIN)
+
+def _gap(one: Chain | Update, two: Chain | Update) -> Array:
+    return norm(one.theta - two.theta)
 
 
-def lemma_3(k: Pair, draws: int) -> Array:
-    """Return |𝒜|C(draws + κ)‖θ_1 − θ_2‖: the bound for P_θ, μ_θ or ψ_θ, which draw 0, 1 or 2 actions."""
-    return k.c.actions * k.c.C * (draws + k.c.kappa) * k.gap
+def _kernel_gap(one: Chain, two: Chain) -> Array:
+    """Return ‖K_1 − K_2‖, the largest L1 distance between two like rows."""
+    return np.abs(one.K - two.K).sum(axis=-1).max(axis=-1)
 
 
-def _share_of_lambda(k: Point, scale: float) -> Array:
-    """Return λ_iC‖e‖², where λ_i is λ with `scale` in place of G."""
-    return scale * k.c.actions * (2 + k.c.kappa) * k.c.C * k.error(k.theta)
+def _law_slope(c: Constants, actions_drawn: int) -> float:
+    """Return Lemma 3's constant for P_θ, μ_θ or ψ_θ, which draw 0, 1 or 2 actions."""
+    return c.actions * c.C * (actions_drawn + c.kappa)
 
 
-def _mixing(k: Point) -> tuple:
-    if k.process.S > 100:
-        raise Unavailable("powers of a kernel this large would cost too much")
-    powers = [k.chain.K]
-    while len(powers) < 6:
-        powers.append(powers[-1] @ powers[-1])
-    t = 2 ** np.arange(6)
-    return dobrushin(np.stack(powers, axis=1)), k.c.m * k.c.rho**t, None, {"t": t}
+def _drift_terms(chain: Chain, star: Chain) -> tuple[Array, Array, Array]:
+    """Return the three terms of (22): rewards reweighted, values reweighted, and eᵀA_θ*e."""
+    process, o = chain.process, chain.process.transitions
+    along = chain.q - star.q  # φᵀe
+    rewards = dot(along * process.r, chain.pair_mu - star.pair_mu)
+    values = dot(along[:, o.pair] * (chain.transition_td - o.reward), chain.psi - star.psi)
+    frozen = dot(along[:, o.pair] * (chain.transition_td - star.transition_td), star.psi)
+    return rewards, values, frozen
 
 
-def _definition(k: Point) -> tuple:
-    """Both sides of (14), along θ: a sum over all transitions, and the closed form."""
-    o, q = k.process.transitions, k.chain.q
-    td = o.reward + k.process.gamma * q[:, o.next_pair] - q[:, o.pair]
-    return dot(k.chain.psi, q[:, o.pair] * td), dot(k.theta, k.chain.g_bar)
+@claim("2", "The policy is Lipschitz", two_chains, needs=("lipschitz",), power=0)
+def lipschitz_policy(c: Constants, one: Chain, two: Chain) -> Sides:
+    """|π_θ1(a|x) − π_θ2(a|x)| ≤ C‖θ1 − θ2‖."""
+    return Sides(np.abs(one.pair_pi - two.pair_pi).max(axis=1), c.C * _gap(one, two), ceiling=1)
 
 
-def _negative_definite(k: Point) -> tuple:
+@claim("assumption-1", "Assumption 1, between any two starts", one_chain, needs=("mixing",), power=0)
+def uniform_mixing(c: Constants, chain: Chain) -> Sides:
+    """d_TV(K_θᵗ(x,·), K_θᵗ(x',·)) ≤ mρᵗ."""
+    if chain.process.S > 100:
+        raise Unavailable("powers of a kernel of over 100 states would cost too much")
+    times = 2 ** np.arange(6)
+    gaps = [dobrushin(np.linalg.matrix_power(chain.K, t)) for t in times]
+    return Sides(gaps, c.m * c.rho ** times[:, None], {"t": times}, ceiling=1)
+
+
+@claim("14", "The mean update, in closed form", one_chain, identity=True)
+def mean_update(c: Constants, chain: Chain) -> Sides:
+    """E_θ[g(θ)], summed over every transition, is ḡ(θ). Both are taken along θ."""
+    o = chain.process.transitions
+    return Sides(dot(chain.psi, chain.q[:, o.pair] * chain.transition_td), dot(chain.theta, chain.g_bar))
+
+
+@claim("negative-definite", "The matrix A is negative definite", one_chain)
+def negative_definite(c: Constants, chain: Chain) -> Sides:
     """vᵀA_θv ≤ −(1 − γ)E_θ[(φᵀv)²], along v = θ."""
-    q, mu = k.chain.q, k.chain.mu
-    return dot(mu * q, k.process.gamma * k.chain.next_mean(q) - q), -(1 - k.process.gamma) * dot(mu, q**2)
+    return Sides(dot(chain.theta, chain.g_bar - chain.b), -(1 - c.gamma) * dot(chain.pair_mu, chain.q**2))
 
 
-def _fixed_point(k: Fixed) -> tuple:
-    star = k.problem.star
-    return -star.theta @ drift.drift_matrix(star) @ star.theta, star.theta @ drift.drift_vector(star)
+@claim("lemma-1-root", "Lemma 1: the balance at the root", the_root, needs=("root",), identity=True)
+def balance(c: Constants, problem: Problem) -> Sides:
+    """−θ*ᵀA_θ*θ* = θ*ᵀb_θ*."""
+    star, coordinates = problem.star, problem.span.lower(problem.theta_star)
+    return Sides(-coordinates @ star.A_on_span @ coordinates, star.theta @ star.b)
 
 
-CLAIMS = [
-    Claim(
-        "2",
-        "The policy is Lipschitz",
-        Pair,
-        lambda k: (np.abs(k.one.pi - k.two.pi).max(axis=1), k.c.C * k.gap),
-        ("lipschitz",),
-        0,
-    ),
-    Claim("assumption-1", "Assumption 1, between any two starts", Point, _mixing, ("mixing",), 0),
-    Claim("14", "The mean update, in closed form", Point, _definition, identity=True),
-    Claim("negative-definite", "The matrix A is negative definite", Point, _negative_definite),
-    Claim("lemma-1-root", "Lemma 1: the balance at the root", Fixed, _fixed_point, ("root",), identity=True),
-    Claim(
-        "lemma-1",
-        "Lemma 1",
-        Fixed,
-        lambda k: (norm(k.problem.theta_star), -k.c.r_max / k.problem.w_l),
-        ("root",),
-        1,
-    ),
-    Claim("15", "Lemma 2", Step, lambda k: (norm(k.g), k.c.G), power=1),
-    Claim("16", "Lemma 3", Pair, lambda k: (d_tv(k.one.P, k.two.P), lemma_3(k, 0)), CHAIN, 0),
-    Claim("17", "Lemma 3, on pairs", Pair, lambda k: (d_tv(k.one.mu, k.two.mu), lemma_3(k, 1)), CHAIN, 0),
-    Claim(
-        "19",
-        "Perturbation of the stationary law, in L1",
-        Pair,
-        lambda k: (2 * d_tv(k.one.P, k.two.P), k.c.kappa * k.kernel_gap),
-        ("mixing",),
-        0,
-    ),
-    Claim(
-        "20",
-        "Perturbation of the kernel",
-        Pair,
-        lambda k: (k.kernel_gap, k.c.actions * k.c.C * k.gap),
-        ("lipschitz",),
-        0,
-    ),
-    Claim("21", "Lemma 4", Point, lambda k: (dot(k.e, k.chain.g_bar), -k.c.w_s * k.error(k.theta)), THEOREM),
-    Claim(
-        "22",
-        "The drift as three terms",
-        Point,
-        lambda k: (dot(k.e, k.chain.g_bar), k.terms.sum(axis=0)),
-        ("root",),
-        identity=True,
-    ),
-    Claim("23", "The rewards, reweighted", Point, lambda k: (k.terms[0], _share_of_lambda(k, k.c.r_max)), DRIFT),
-    Claim(
-        "24",
-        "The values, reweighted",
-        Point,
-        lambda k: (k.terms[1], _share_of_lambda(k, (1 + k.c.gamma) * k.c.R)),
-        DRIFT,
-    ),
-    Claim(
-        "24-psi",
-        "Lemma 3 on transitions, in L1",
-        Pair,
-        lambda k: (2 * d_tv(k.one.psi, k.two.psi), lemma_3(k, 2)),
-        CHAIN,
-        0,
-    ),
-    Claim(
-        "25",
-        "The drift, up to λC",
-        Point,
-        lambda k: (k.terms[0] + k.terms[1], _share_of_lambda(k, k.c.r_max + (1 + k.c.gamma) * k.c.R)),
-        DRIFT,
-    ),
-    Claim(
-        "25-eigenvalue",
-        "The third term is at most w_l‖e‖²",
-        Point,
-        lambda k: (k.terms[2], k.problem.w_l * k.error(k.theta)),
-        ("root",),
-    ),
-    Claim("26", "Lemma 5", Step, lambda k: (k.bias(k.theta, k.g), 2 * k.c.G**2), ("ball",)),
-    Claim(
-        "27",
-        "The bias, split in two",
-        TwoSteps,
-        lambda k: (k.bias_gap, 2 * k.c.R * k.noise_gap + 2 * k.c.G * k.gap),
-        ("ball",),
-    ),
-    Claim(
-        "28",
-        "The noise, split in two",
-        TwoSteps,
-        lambda k: (k.noise_gap, norm(k.g[:, 0] - k.g[:, 1]) + norm(k.one.g_bar - k.two.g_bar)),
-        power=1,
-    ),
-    Claim(
-        "29",
-        "The update is Lipschitz",
-        TwoSteps,
-        lambda k: (norm(k.g[:, 0] - k.g[:, 1]), (1 + k.c.gamma) * k.gap),
-        power=1,
-    ),
-    Claim(
-        "30",
-        "The mean update is Lipschitz",
-        Pair,
-        lambda k: (norm(k.one.g_bar - k.two.g_bar), (k.c.lam_C + 1 + k.c.gamma) * k.gap),
-        CHAIN,
-        1,
-    ),
-    Claim(
-        "lemma-6",
-        "Lemma 6",
-        TwoSteps,
-        lambda k: (k.bias_gap, (6 + k.c.lam_C) * k.c.G * k.gap),
-        DRIFT,
-        printed={"case": FarSteps},
-    ),
-]
+@claim("lemma-1", "Lemma 1", the_root, needs=("root",), power=1)
+def lemma_1(c: Constants, problem: Problem) -> Sides:
+    """‖θ*‖ ≤ −r_max/w_l."""
+    return Sides(norm(problem.theta_star), -c.r_max / problem.w_l)
+
+
+@claim("15", "Lemma 2", updates(1), power=1)
+def lemma_2(c: Constants, update: Update) -> Sides:
+    """‖g_t(θ)‖ ≤ G."""
+    return Sides(norm(update.g), c.G)
+
+
+@claim("16", "Lemma 3", two_chains, needs=CHAIN, power=0)
+def lemma_3(c: Constants, one: Chain, two: Chain) -> Sides:
+    """d_TV(P_θ1, P_θ2) ≤ |𝒜|Cκ‖θ1 − θ2‖."""
+    return Sides(d_tv(one.stationary, two.stationary), _law_slope(c, 0) * _gap(one, two), ceiling=1)
+
+
+@claim("17", "Lemma 3, on pairs", two_chains, needs=CHAIN, power=0)
+def lemma_3_on_pairs(c: Constants, one: Chain, two: Chain) -> Sides:
+    """d_TV(μ_θ1, μ_θ2) ≤ |𝒜|C(1 + κ)‖θ1 − θ2‖."""
+    return Sides(d_tv(one.pair_mu, two.pair_mu), _law_slope(c, 1) * _gap(one, two), ceiling=1)
+
+
+@claim("19", "Perturbation of the stationary law, in L1", two_chains, needs=("mixing",), power=0)
+def law_perturbation(c: Constants, one: Chain, two: Chain) -> Sides:
+    """‖P_θ1 − P_θ2‖₁ ≤ κ‖K_1 − K_2‖."""
+    return Sides(2 * d_tv(one.stationary, two.stationary), c.kappa * _kernel_gap(one, two), ceiling=2)
+
+
+@claim("20", "Perturbation of the kernel", two_chains, needs=("lipschitz",), power=0)
+def kernel_perturbation(c: Constants, one: Chain, two: Chain) -> Sides:
+    """‖K_1 − K_2‖ ≤ |𝒜|C‖θ1 − θ2‖."""
+    return Sides(_kernel_gap(one, two), c.actions * c.C * _gap(one, two), ceiling=2)
+
+
+@claim("21", "Lemma 4", chain_and_root, needs=THEOREM)
+def lemma_4(c: Constants, chain: Chain, star: Chain) -> Sides:
+    """⟨e, ḡ(θ)⟩ ≤ −w_s‖e‖²."""
+    e = chain.theta - star.theta
+    return Sides(dot(e, chain.g_bar), -c.w_s * dot(e, e))
+
+
+@claim("22", "The drift as three terms", chain_and_root, needs=("root",), identity=True)
+def drift_split(c: Constants, chain: Chain, star: Chain) -> Sides:
+    """⟨e, ḡ(θ)⟩ = eᵀ(b_θ − b_θ*) + eᵀ(A_θ − A_θ*)θ + eᵀA_θ*e."""
+    return Sides(dot(chain.theta - star.theta, chain.g_bar), sum(_drift_terms(chain, star)))
+
+
+@claim("23", "The rewards, reweighted", chain_and_root, needs=DRIFT)
+def rewards_reweighted(c: Constants, chain: Chain, star: Chain) -> Sides:
+    """eᵀ(b_θ − b_θ*) ≤ λ_1·C‖e‖², with λ_1 = r_max|𝒜|(2 + κ)."""
+    rewards, _, _ = _drift_terms(chain, star)
+    return Sides(rewards, c.r_max * _law_slope(c, 2) * _gap(chain, star) ** 2)
+
+
+@claim("24", "The values, reweighted", chain_and_root, needs=DRIFT)
+def values_reweighted(c: Constants, chain: Chain, star: Chain) -> Sides:
+    """eᵀ(A_θ − A_θ*)θ ≤ λ_2·C‖e‖², with λ_2 = (1 + γ)R|𝒜|(2 + κ)."""
+    _, values, _ = _drift_terms(chain, star)
+    return Sides(values, (1 + c.gamma) * c.R * _law_slope(c, 2) * _gap(chain, star) ** 2)
+
+
+@claim("24-psi", "Lemma 3 on transitions, in L1", two_chains, needs=CHAIN, power=0)
+def lemma_3_on_transitions(c: Constants, one: Chain, two: Chain) -> Sides:
+    """‖ψ_θ1 − ψ_θ2‖₁ ≤ |𝒜|C(2 + κ)‖θ1 − θ2‖."""
+    return Sides(2 * d_tv(one.psi, two.psi), _law_slope(c, 2) * _gap(one, two), ceiling=2)
+
+
+@claim("25", "The drift, up to λC", chain_and_root, needs=DRIFT)
+def both_reweighted(c: Constants, chain: Chain, star: Chain) -> Sides:
+    """The first two terms of (22) are at most (λ_1 + λ_2)C‖e‖²."""
+    rewards, values, _ = _drift_terms(chain, star)
+    return Sides(rewards + values, (c.r_max + (1 + c.gamma) * c.R) * _law_slope(c, 2) * _gap(chain, star) ** 2)
+
+
+@claim("25-eigenvalue", "The third term is at most w_l‖e‖²", chain_and_root, needs=("root",))
+def frozen_drift(c: Constants, chain: Chain, star: Chain) -> Sides:
+    """eᵀA_θ*e ≤ w_l‖e‖²."""
+    _, _, frozen = _drift_terms(chain, star)
+    return Sides(frozen, c.w_l * _gap(chain, star) ** 2)
+
+
+@claim("26", "Lemma 5", updates(1), needs=("ball",))
+def lemma_5(c: Constants, update: Update) -> Sides:
+    """Λ_t(θ) ≤ 2G²."""
+    return Sides(update.bias, 2 * c.G**2)
+
+
+@claim("27", "The bias, split in two", updates(2), needs=("ball",))
+def bias_split(c: Constants, one: Update, two: Update) -> Sides:
+    """|Λ_t(θ1) − Λ_t(θ2)| ≤ 2R‖n(θ1) − n(θ2)‖ + 2G‖θ1 − θ2‖, where n = g_t − ḡ."""
+    return Sides(np.abs(one.bias - two.bias), 2 * c.R * norm(one.noise - two.noise) + 2 * c.G * _gap(one, two))
+
+
+@claim("28", "The noise, split in two", updates(2), power=1)
+def noise_split(c: Constants, one: Update, two: Update) -> Sides:
+    """‖n(θ1) − n(θ2)‖ ≤ ‖g_t(θ1) − g_t(θ2)‖ + ‖ḡ(θ1) − ḡ(θ2)‖."""
+    return Sides(norm(one.noise - two.noise), norm(one.g - two.g) + norm(one.chain.g_bar - two.chain.g_bar))
+
+
+@claim("29", "The update is Lipschitz", updates(2), power=1)
+def lipschitz_update(c: Constants, one: Update, two: Update) -> Sides:
+    """‖g_t(θ1) − g_t(θ2)‖ ≤ (1 + γ)‖θ1 − θ2‖."""
+    return Sides(norm(one.g - two.g), (1 + c.gamma) * _gap(one, two))
+
+
+@claim("30", "The mean update is Lipschitz", two_chains, needs=CHAIN, power=1)
+def lipschitz_mean_update(c: Constants, one: Chain, two: Chain) -> Sides:
+    """‖ḡ(θ1) − ḡ(θ2)‖ ≤ (λC + 1 + γ)‖θ1 − θ2‖."""
+    return Sides(norm(one.g_bar - two.g_bar), (c.lam_C + 1 + c.gamma) * _gap(one, two))
+
+
+@claim("lemma-6", "Lemma 6", updates(2), needs=DRIFT, erratum="lemma-6", printed_over=updates(2, reach=100))
+def lemma_6(c: Constants, one: Update, two: Update) -> Sides:
+    """|Λ_t(θ1) − Λ_t(θ2)| ≤ (6 + λC)G‖θ1 − θ2‖, on the ball."""
+    return Sides(np.abs(one.bias - two.bias), (6 + c.lam_C) * c.G * _gap(one, two))

@@ -1,94 +1,124 @@
-"""Theorems 1 and 2, and the steps of their proofs."""
+"""Theorems 1 and 2, and the steps of their proofs. Here v_t = ‖θ_t − θ*‖²."""
 
 import numpy as np
 
 from sarsa.analysis import bounds
-from sarsa.analysis.problem import THEOREM
-from sarsa.claims.claim import Claim
-from sarsa.claims.lemmas import DRIFT
-from sarsa.claims.runs import ConstantRun, HarmonicStart, LongRun, Run, Start, Tree, Window
+from sarsa.analysis.assumptions import DRIFT, THEOREM
+from sarsa.analysis.constants import Constants
+from sarsa.analysis.paths import Runs
+from sarsa.analysis.window import Window
+from sarsa.claims.claim import Sides, claim, expectation, largest_bias, largest_error
+from sarsa.claims.samplers import Past, Trial, long_runs, starts, windows
+from sarsa.claims.trials import error_against, late_bias_against, small_step
 from sarsa.common import Array, dot, norm
 
 
-def _unprojected(k: Window) -> Array:
-    return norm(k.e[:-1] + k.paths.alpha[..., None] * k.g) ** 2
+def _unprojected(runs: Runs) -> Array:
+    """Return ‖e_t + α_t·g_t‖²."""
+    return norm(runs.e[:-1] + runs.alpha[..., None] * runs.g) ** 2
 
 
-def _expansion(k: Window) -> tuple:
-    alpha, drift = k.paths.alpha, dot(k.e[:-1], k.g_bar(k.times))
-    return k.expect(
-        _unprojected(k),
-        k.v[:-1] + alpha**2 * dot(k.g, k.g) + 2 * alpha * (drift + k.block_bias(k.times)),
-        step=k.times,
-    )
+def _one_step(c: Constants, runs: Runs) -> Sides:
+    alpha = runs.alpha
+    rhs = (1 - 2 * alpha * c.w_s) * runs.v[:-1] + alpha**2 * c.G**2 + 2 * alpha * runs.bias(runs.times)
+    return expectation(runs, runs.v[1:], rhs, largest_error(runs.problem), step=runs.times)
 
 
-def _one_step(k: Tree) -> tuple:
-    alpha = k.paths.alpha
-    rhs = (1 - 2 * alpha * k.c.w_s) * k.v[:-1] + alpha**2 * k.c.G**2 + 2 * alpha * k.block_bias(k.times)
-    return k.expect(k.v[1:], rhs, step=k.times)
+def _noise_and_bias(c: Constants, runs: Runs) -> Array:
+    """Return α_t·G²/2 + Λ_t(θ_t)."""
+    return runs.alpha * c.G**2 / 2 + runs.bias(runs.times)
 
 
-def _weighted_step(k: Window) -> tuple:
-    t = (k.s + k.times[:, None])[..., None]
-    rhs = t * k.w * k.v[:-1] + k.paths.alpha * k.c.G**2 / 2 + k.block_bias(k.times)
-    return k.expect(k.w * (t + 1) * k.v[1:], rhs, step=k.times)
+@claim("68", "Projection only helps", windows(), needs=("ball",))
+def projection(c: Constants, window: Window, past: Past) -> Sides:
+    """E v_{t+1} ≤ E‖e_t + α_t·g_t‖²."""
+    runs = window.runs
+    return expectation(runs, runs.v[1:], _unprojected(runs), step=runs.times)
 
 
-def _telescoped(k: HarmonicStart) -> tuple:
-    T = k.times + 1
-    rhs = np.cumsum(k.paths.alpha * k.c.G**2 / 2 + k.block_bias(k.times), axis=0)
-    return k.expect(k.w * T[:, None, None] * k.v[1:], rhs, T=T)
+@claim("68-identity", "The square, expanded", windows(), needs=("root",), identity=True)
+def expanded_square(c: Constants, window: Window, past: Past) -> Sides:
+    """‖e + αg‖² = ‖e‖² + α²‖g‖² + 2α⟨e, ḡ(θ) − ḡ(θ*)⟩ + 2αΛ, which needs ḡ(θ*) = 0."""
+    runs, alpha = window.runs, window.runs.alpha
+    drift = dot(runs.e[:-1], runs.g_bar(runs.times) - runs.problem.star.g_bar)
+    rhs = runs.v[:-1] + alpha**2 * dot(runs.g, runs.g) + 2 * alpha * (drift + runs.bias(runs.times))
+    return expectation(runs, _unprojected(runs), rhs, step=runs.times)
 
 
-def _theorem_1(k: Run) -> tuple:
-    T = np.arange(1, len(k.v))
-    return k.expect(k.v[1:], bounds.theorem_1(k.c, k.w, T)[:, None, None], T=T)
+@claim("69", "One step of the error", windows(), needs=THEOREM)
+def diminishing_step(c: Constants, window: Window, past: Past) -> Sides:
+    """E v_{t+1} ≤ E[(1 − 2α_t·w_s)v_t + α_t²G² + 2α_t·Λ_t]."""
+    return _one_step(c, window.runs)
 
 
-def _late_bias(k: ConstantRun) -> tuple:
-    t = k.grid(k.tau_0 + 1, k.steps - 1)
-    return k.expect(k.block_bias(t), bounds.constant_step_bias(k.c, k.schedule.size), t=t)
+@claim("70", "One step, weighted by time", windows(), needs=THEOREM)
+def weighted_step(c: Constants, window: Window, past: Past) -> Sides:
+    """w(t + 1)·E v_{t+1} ≤ E[wt·v_t + α_t·G²/2 + Λ_t]."""
+    runs = window.runs
+    t = (past.s + runs.times[:, None])[..., None]
+    rhs = past.w * t * runs.v[:-1] + _noise_and_bias(c, runs)
+    ceiling = past.w * (t[..., 0] + 1) * largest_error(runs.problem)
+    return expectation(runs, past.w * (t + 1) * runs.v[1:], rhs, ceiling, step=runs.times)
 
 
-def _early_bias(k: Start) -> tuple:
-    return k.expect(k.block_bias(k.times), bounds.constant_step_bias(k.c, k.paths.alpha), t=k.times)
+@claim("71-sum", "The steps, telescoped", starts(harmonic=True), needs=THEOREM)
+def telescoped(c: Constants, runs: Runs) -> Sides:
+    """wT·E v_T ≤ Σ_t E[α_t·G²/2 + Λ_t]."""
+    T = runs.times + 1
+    weight = c.w_s * T[:, None]
+    rhs = np.cumsum(_noise_and_bias(c, runs), axis=0)
+    return expectation(runs, weight[..., None] * runs.v[1:], rhs, weight * largest_error(runs.problem), T=T)
 
 
-def _theorem_2(k: ConstantRun) -> tuple:
-    T = np.arange(1, len(k.v))
-    return k.expect(k.v[1:], bounds.theorem_2(k.c, k.schedule.size, T[:, None, None], k.v[0]), T=T)
+@claim("71", "Theorem 1, at short horizons", starts(harmonic=True), needs=THEOREM)
+def theorem_1_exactly(c: Constants, runs: Runs) -> Sides:
+    """E v_T ≤ (71), where every path can be listed. So early the bound is trivial."""
+    T = runs.times + 1
+    rhs = bounds.theorem_1(c, c.w_s, T)[:, None, None]
+    return expectation(runs, runs.v[1:], rhs, largest_error(runs.problem), T=T)
 
 
-def _early_steps(k: Start) -> tuple:
-    """What saves Theorem 2: each early step adds at most 9αG²/(2w_s), without Lemma 7."""
-    alpha = k.paths.alpha
-    return k.expect(k.v[1:] - (1 - 2 * alpha * k.c.w_s) * k.v[:-1], 4.5 * alpha * k.c.G**2 / k.c.w_s, step=k.times)
+@claim("theorem-1", "Theorem 1", long_runs, needs=THEOREM)
+def theorem_1(c: Constants, trial: Trial) -> Sides:
+    """E v_T ≤ (71), with α_t = 1/(2w_s(t + 1))."""
+    return error_against(trial, bounds.paper_steps(c.w_s), 1, lambda T: bounds.theorem_1(c, c.w_s, T))
 
 
-CLAIMS = [
-    Claim(
-        "68",
-        "Projection only helps",
-        Window,
-        lambda k: k.expect(k.v[1:], _unprojected(k), step=k.times),
-        ("ball",),
-    ),
-    Claim("68-identity", "The square, expanded", Window, _expansion, ("root",), identity=True),
-    Claim("69", "One step of the error", Window, _one_step, THEOREM),
-    Claim("70", "One step, weighted by time", Window, _weighted_step, THEOREM),
-    Claim("71-sum", "The steps, telescoped", HarmonicStart, _telescoped, THEOREM),
-    Claim("71", "Theorem 1, at short horizons", HarmonicStart, _theorem_1, THEOREM),
-    Claim("theorem-1", "Theorem 1", LongRun, _theorem_1, THEOREM),
-    Claim(
-        "72",
-        "The bias under a constant step",
-        ConstantRun,
-        _late_bias,
-        DRIFT,
-        printed={"case": Start, "sides": _early_bias},
-    ),
-    Claim("theorem-2", "Theorem 2", ConstantRun, _theorem_2, THEOREM),
-    Claim("73", "One constant step of the error", Start, _one_step, THEOREM),
-    Claim("early-steps", "The early steps, without Lemma 7", Start, _early_steps, THEOREM),
-]
+def _bias_from_time_0(c: Constants, runs: Runs) -> Sides:
+    rhs = bounds.constant_step_bias(c, runs.alpha)
+    return expectation(runs, runs.bias(runs.times), rhs, largest_bias(runs.problem), t=runs.times)
+
+
+@claim(
+    "72",
+    "The bias under a constant step",
+    long_runs,
+    needs=DRIFT,
+    erratum="72",
+    printed_sides=_bias_from_time_0,
+    printed_over=starts(),
+)
+def constant_step_bias(c: Constants, trial: Trial) -> Sides:
+    """E Λ_t(θ_t) ≤ αG²((6 + λC)τ0 + 4/ρ + 2GC|𝒜|τ0²), for t > τ0."""
+    return late_bias_against(trial, 1, lambda alpha: bounds.constant_step_bias(c, alpha))
+
+
+@claim("theorem-2", "Theorem 2", long_runs, needs=THEOREM)
+def theorem_2(c: Constants, trial: Trial) -> Sides:
+    """E v_T ≤ exp(−2αw_s·T)v_0 + the floor."""
+    v_0 = largest_error(trial.problem)
+    alpha = small_step(trial, 1, lambda alpha: bounds.theorem_2(c, alpha, 0, 0), v_0 / 20)
+    return error_against(trial, alpha, 1, lambda T: bounds.theorem_2(c, alpha.size, T, v_0))
+
+
+@claim("73", "One constant step of the error", starts(), needs=THEOREM)
+def constant_step(c: Constants, runs: Runs) -> Sides:
+    """(69), with a constant step."""
+    return _one_step(c, runs)
+
+
+@claim("early-steps", "The early steps, without Lemma 7", starts(), needs=THEOREM)
+def early_steps(c: Constants, runs: Runs) -> Sides:
+    """E v_{t+1} − (1 − 2αw_s)E v_t ≤ 9αG²/(2w_s), which saves Theorem 2."""
+    growth = runs.v[1:] - (1 - 2 * runs.alpha * c.w_s) * runs.v[:-1]
+    return expectation(runs, growth, 4.5 * runs.alpha * c.G**2 / c.w_s, largest_error(runs.problem), step=runs.times)

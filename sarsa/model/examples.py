@@ -8,7 +8,6 @@ from sarsa.common import InputError, whole_number
 from sarsa.model.adapters import from_arrays
 from sarsa.model.features import random_features
 from sarsa.model.mdp import MAX_OUTCOMES, Model, from_outcomes, within_limit
-from sarsa.model.policy import Policy
 
 
 def three_states() -> Model:
@@ -41,14 +40,6 @@ def garnet(states: int, actions: int, features: int, branching: int = 3, seed: i
     return model.replace(features=random_features(model, features, seed + 1))
 
 
-def random_small(seed: int) -> Model:
-    """Return one of the small models on which the claims are tried; every fourth mixes slowly."""
-    rng = np.random.default_rng([seed, 1])
-    S, A, N = int(rng.integers(2, 5)), int(rng.integers(2, 4)), int(rng.choice([1, 2, 2, 3]))
-    model = garnet(S, A, N, min(S, 3), seed, stay=0.9 if seed % 4 == 3 else 0)
-    return replace(model, gamma=rng.uniform(0.1, 0.9), beta=10 ** rng.uniform(-4.5, 0.3))
-
-
 def asadi_littman() -> Model:
     """Return the example in Figure 1 of Asadi and Littman (2017), at a β with three fixed points."""
     x, a, y = np.array([[0, 0, 0, 0], [0, 0, 1, 1], [0, 1, 0, 1]])
@@ -63,25 +54,6 @@ def gordon() -> Model:
     model = from_outcomes(*labels, x, a, y, np.ones(4), np.array([0.0, 0.0, -2.0, -1.0]))
     model = model.replace(gamma=1, start="start", features=np.eye(3)[[0, 1, 2, 2]])
     return replace(model, beta=np.inf, epsilon=0.1, radius=6.0)
-
-
-def slow_switch() -> tuple[Model, Policy]:
-    """Return two states whose policy switches with probability 0.05 ± θ: (16) with m < 1 fails on it."""
-    model = from_arrays([np.eye(2), np.eye(2)[::-1]], np.zeros((2, 2)), [[[0], [1]], [[0], [-1]]], gamma=0.5)
-    policy = Policy(lambda q: np.stack([0.95 - q[..., 1], 0.05 + q[..., 1]], axis=-1), C=1)
-    return replace(model, radius=0.001), policy
-
-
-def out_and_back() -> Model:
-    """Return two states that mostly alternate, with θ* = 1/2 on the edge of the ball: (80) fails on it."""
-    model = from_arrays([[[0.1, 0.9]], [[0.9, 0.1]]], [[1], [0]], np.ones((2, 1, 1)), gamma=0)
-    return replace(model, radius=0.5 + 1e-12)
-
-
-def two_rooms(leak: float, gamma: float = 0.5) -> Model:
-    """Return two states that a `switch` leaves with probability `leak`, and `stay` with a tenth of it."""
-    P = [[[1 - leak / 10, leak / 10], [1 - leak, leak]], [[leak / 10, 1 - leak / 10], [leak, 1 - leak]]]
-    return replace(from_arrays(P, [[0, 0], [1, 1]], [[[0.5], [1]], [[1], [0.5]]], gamma=gamma), radius=3.0)
 
 
 BUILT_IN = {

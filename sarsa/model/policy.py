@@ -12,8 +12,8 @@ class Policy:
     """Your own policy improvement operator.
 
     `operator(q)` maps the values of a state's available actions, on the last axis of an array of any
-    shape, to their probabilities. `C` is the constant of (2) for your features. It is trusted, not
-    verified; leave it out if there is none.
+    shape, to their probabilities. `C` is the constant of (2) for your features. It is trusted unless a
+    sample of the ball refutes it; leave it out if there is none.
     """
 
     def __init__(self, operator: Callable[[Array], Array], C: float = np.inf) -> None:
@@ -85,21 +85,12 @@ class Softmax(Policy):
         return (1 - self.epsilon) * least + self.epsilon / distances.shape[-1]
 
 
-class Sparsemax(Policy):
-    """π = (1 − ε)·(the point of the simplex nearest to βq) + ε/k."""
-
-    def __init__(self, beta: float, epsilon: float) -> None:
-        self.beta, self.epsilon = beta, epsilon
-
-    def __call__(self, q: Array) -> Array:
-        k = q.shape[-1]
-        z = self.beta * (q - q.max(axis=-1, keepdims=True))
-        level = ((np.cumsum(-np.sort(-z), axis=-1) - 1) / np.arange(1, k + 1)).max(axis=-1, keepdims=True)
-        return (1 - self.epsilon) * np.maximum(z - level, 0) + self.epsilon / k
-
-    def lipschitz(self, D: float) -> float:
-        """C = (1 − ε)βD, since the gradient of π(a) is (1 − ε)β(φ_a − the mean of φ over the support)."""
-        return (1 - self.epsilon) * self.beta * D
-
-    def floor(self, distances: Array, R: float) -> Array:
-        return np.maximum(super().floor(distances, R), self.epsilon / distances.shape[-1])
+def choose_policy(own: Softmax, beta: float | None, epsilon: float | None, policy: Policy | None) -> Policy:
+    """Return the user's policy, or else the model's own softmax with any β or ε that they gave."""
+    if policy is None:
+        return Softmax(own.beta if beta is None else beta, own.epsilon if epsilon is None else epsilon)
+    if beta is not None or epsilon is not None:
+        raise InputError("give either a policy, or beta and epsilon")
+    if not isinstance(policy, Policy):
+        raise InputError("wrap your operator as sarsa.Policy(operator, C)")
+    return policy

@@ -5,16 +5,15 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.sparse import csgraph
 
 from sarsa.common import Array, InputError, Unavailable
 from sarsa.model.mdp import END, Model
+from sarsa.model.span import MAX_DENSE_ENTRIES, MAX_DENSE_TABLE, Span
 from sarsa.model.update import semi_gradient
 
 DEFAULT_GAMMA = 0.9
-MAX_DENSE_FEATURES = 3_000
-MAX_DENSE_ENTRIES = 50_000_000
 
 
 class Transitions(NamedTuple):
@@ -32,14 +31,15 @@ class Process:
     """A model in which every state has an action. A pair z = (x, a) indexes rows everywhere."""
 
     states: Array  # labels
-    pair_labels: Array  # each pair's action label
+    actions: Array  # labels
     pair_state: Array
+    pair_action: Array
     live: Array  # False for the terminal state's one pair, which restarts
     pair: Array
     next_state: Array
     probability: Array
     reward: Array
-    phi: sparse.csr_array  # in the user's coordinates, of length at most 1
+    phi: sparse.csr_array  # of length at most 1
     start: Array
     gamma: float
 
@@ -93,40 +93,24 @@ class Process:
         one_each = np.array_equal(np.diff(self.phi.indptr), self.live)
         return one_each and len(np.unique(self.phi.indices)) == self.phi.nnz
 
-    @cached_property
-    def basis(self) -> sparse.csr_array:
-        """An orthonormal basis of the span of the features, (N, rank); the axes themselves if they will do."""
-        used = np.unique(self.phi.indices)
-        if len(used) == 0:
-            raise InputError("every feature is zero on the states that the chain keeps visiting")
-        axes = sparse.eye_array(self.phi.shape[1], format="csc")[:, used].tocsr()
-        if self.tabular:
-            return axes
-        if len(used) > MAX_DENSE_FEATURES or self.Z * len(used) > MAX_DENSE_ENTRIES:
-            raise Unavailable(f"{len(used):,} features that are not tabular, on {self.Z:,} pairs, cost too much")
-        phi = (self.phi @ axes).toarray()
-        scale = np.abs(phi).max(axis=0)  # a small feature is not a dependent one
-        _, sigma, rows = linalg.svd(np.linalg.qr(phi / scale, mode="r"), full_matrices=False)
-        rank = int(np.sum(sigma > 1e-10 * sigma[0]))
-        if rank == len(used):
-            return axes
-        return sparse.csr_array(axes @ np.linalg.qr((rows[:rank] * scale).T)[0])
-
     @property
     def N(self) -> int:
-        """The rank of the features. All analysis works in the coordinates of `basis`."""
-        return self.basis.shape[1]
+        return self.phi.shape[1]
+
+    @cached_property
+    def span(self) -> Span:
+        return Span(self.phi, self.tabular)
 
     @cached_property
     def features(self) -> Any:
-        """φ in the coordinates of `basis`, (Z, rank). Sparse only for a large tabular model."""
-        phi = self.phi @ self.basis
-        return phi if self.tabular and self.N > 200 else phi.toarray()
+        """φ, made dense where that is faster."""
+        large = self.N > MAX_DENSE_TABLE if self.tabular else self.Z * self.N > MAX_DENSE_ENTRIES
+        return self.phi if large else self.phi.toarray()
 
     @cached_property
-    def feature_scale(self) -> Array:
-        """The largest size of each of `features`, when they are dense."""
-        return np.abs(self.features).max(axis=0)
+    def pair_labels(self) -> Array:
+        """Each pair's action, by its label."""
+        return np.where(self.live, self.actions[self.pair_action], "(restart)")
 
     def rows(self, z: Any) -> Array:
         """Return φ(z) for an array of pairs."""
@@ -147,10 +131,17 @@ class Process:
         """Return the (S, Z) matrix that sums over each state's actions with these weights."""
         return sparse.csr_array((weights, np.arange(self.Z), self.first), shape=(self.S, self.Z))
 
-    def restrict(self, keep: Array) -> "Process":
-        """Return the process on a closed set of states, starting inside it."""
-        if keep.all():
+    def table(self, values: Array) -> Array:
+        """Spread a last axis of pairs over the two axes (S, A), with zeros for unavailable actions."""
+        table = np.zeros((*values.shape[:-1], self.S, len(self.actions)), dtype=values.dtype)
+        table[..., self.pair_state, self.pair_action] = values
+        return table
+
+    def restrict(self, states: Array) -> "Process":
+        """Return the process on a closed set of states, given by index, starting inside it."""
+        if len(states) == self.S:
             return self
+        keep = np.isin(np.arange(self.S), states)
         pairs = keep[self.pair_state]
         outcomes = pairs[self.pair]
         state_index, pair_index = np.cumsum(keep) - 1, np.cumsum(pairs) - 1
@@ -158,7 +149,7 @@ class Process:
         return replace(
             self,
             states=self.states[keep],
-            pair_labels=self.pair_labels[pairs],
+            pair_action=self.pair_action[pairs],
             pair_state=state_index[self.pair_state[pairs]],
             live=self.live[pairs],
             pair=pair_index[self.pair[outcomes]],
@@ -169,11 +160,14 @@ class Process:
             start=start / start.sum(),
         )
 
-    def recurrent_classes(self) -> tuple[Array, Array]:
-        """Return each state's communicating class, and the classes that cannot be left."""
+    @cached_property
+    def recurrent_classes(self) -> list[Array]:
+        """The states of each communicating class that cannot be left."""
         count, label = csgraph.connected_components(self.graph, connection="strong")
         x, y = self.graph.nonzero()
-        return label, np.setdiff1d(np.arange(count), label[x[label[x] != label[y]]])
+        closed = np.setdiff1d(np.arange(count), label[x[label[x] != label[y]]])
+        members = np.split(np.argsort(label, kind="stable"), np.cumsum(np.bincount(label))[:-1])
+        return [members[c] for c in closed]
 
     def period(self) -> int:
         """Return the period of an irreducible process."""
@@ -209,17 +203,18 @@ def continuing(model: Model) -> tuple[Process, list[str]]:
             "larger than in the original units; action values, and so the meaning of β, are unchanged."
         )
     process = Process(
-        np.array([*model.states, "(end)"], dtype=object),
-        np.array([*model.actions, "(restart)"], dtype=object)[np.append(model.pair_action, END)],
-        np.append(model.pair_state, S),
-        np.arange(Z + 1) < Z,
-        np.append(model.pair, np.full(len(restart), Z)),
-        np.append(merge[model.next_state], restart),
-        np.append(model.probability, start[restart]),
-        np.append(model.reward, np.zeros(len(restart))),
-        sparse.vstack([phi, sparse.csr_array((1, phi.shape[1]))], format="csr"),
-        start,
-        DEFAULT_GAMMA if model.gamma is None else model.gamma,
+        states=np.array([*model.states, "(end)"], dtype=object),
+        actions=np.array(model.actions, dtype=object),
+        pair_state=np.append(model.pair_state, S),
+        pair_action=np.append(model.pair_action, 0),
+        live=np.arange(Z + 1) < Z,
+        pair=np.append(model.pair, np.full(len(restart), Z)),
+        next_state=np.append(merge[model.next_state], restart),
+        probability=np.append(model.probability, start[restart]),
+        reward=np.append(model.reward, np.zeros(len(restart))),
+        phi=sparse.vstack([phi, sparse.csr_array((1, phi.shape[1]))], format="csr"),
+        start=start,
+        gamma=DEFAULT_GAMMA if model.gamma is None else model.gamma,
     )
     reached = np.isfinite(csgraph.dijkstra(process.graph, indices=restart, unweighted=True, min_only=True))
     if reached[S]:
@@ -227,7 +222,10 @@ def continuing(model: Model) -> tuple[Process, list[str]]:
         notes.append(f"The task is episodic: each ending takes one idle step and restarts.{named}")
     if (unseen := ~reached[:S] & ~model.terminal).any():
         notes.append(f"Never reached from the start, and left out: {listing(process.states[:S][unseen])}.")
-    return process.restrict(reached), notes
+    process = process.restrict(np.flatnonzero(reached))
+    if process.gamma == 1 and all(process.live[process.first[states]].all() for states in process.recurrent_classes):
+        raise InputError("gamma = 1 needs an episodic task in which every run can end")
+    return process, notes
 
 
 def listing(labels: Array) -> str:

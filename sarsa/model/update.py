@@ -1,4 +1,4 @@
-"""Update (1), its step sizes, and the record of a run."""
+"""Update (1) and its step sizes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +20,7 @@ def project(theta: Array, R: float) -> Array:
 
 @dataclass(frozen=True)
 class Schedule:
-    """Step sizes: α_t = size/(t + offset), or α_t = size when `offset` is None.
+    """Step sizes: α_t = size/(t + offset), or α_t = size when `offset` is None. Call it with t to get α_t.
 
     Theorem 3 has offset 0, which leaves α_0 undefined; there α_0 = α_1.
     """
@@ -38,27 +38,3 @@ class Schedule:
         if self.offset is None:
             return np.full(np.shape(t), float(self.size))
         return self.size / (t + self.offset if self.offset else np.maximum(t, 1))
-
-
-@dataclass(frozen=True, eq=False)
-class Paths:
-    """Weighted runs of SARSA: all of them, or a sample.
-
-    The axes are time, the start that a run came from, and the run. `pair` and `theta` hold times 0 to T;
-    `reward`, `alpha` and, for exact paths, the number of the `transition` hold 0 to T − 1.
-    """
-
-    weight: Array
-    theta: Array
-    pair: Array
-    reward: Array
-    alpha: Array
-    transition: Array | None = None
-
-    def mean(self, values: Array) -> Array:
-        """Return the expectation over the last axis."""
-        return np.sum(self.weight * values, axis=-1)
-
-    def stderr(self, values: Array) -> Array | None:
-        """Return the standard error of `mean`, or None if it is exact."""
-        return values.std(axis=-1, ddof=1) / np.sqrt(values.shape[-1]) if self.transition is None else None

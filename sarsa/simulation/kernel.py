@@ -285,24 +285,25 @@ class Replicas:
         self.setup, self.layout, self.t, self.count = setup, layout, 0, len(replicas)
         self.kernel = compiled(*layout.shape, setup.block > 1, policy.epsilon > 0)
         self.numbers = float(policy.finite_beta), float(policy.epsilon), float(world.gamma), float(setup.R)
+        theta_0 = setup.theta_0[world.columns]
         groups = -(-len(replicas) // L)
         sources = generators(seed, range(replicas.start, replicas.start + groups * L))
         u = uniforms(sources, 2)
         x = world.begin(u[:, 0])
         slots = world.first[x, None] + np.arange(world.actions)
-        q = np.sum(world.value[slots] * setup.theta_0[world.index[slots]], axis=-1)
+        q = np.sum(world.value[slots] * theta_0[world.index[slots]], axis=-1)
         pair = world.first[x] + plain.choose(setup, x, q, u[:, 1:])
 
         # A short block logs the pairs that it touches; a long one can afford to copy all of θ.
         log = setup.block if layout.index is not None and 1 < setup.block * layout.shape[1] < world.N else 0
         real = _aligned(groups, Q_NEXT // L + 3 * world.actions, L)
         word = _aligned(groups, TOUCHED // L + log, L).view(np.int64)
-        real[:, [SCALE // L, INVERSE // L]], real[:, NORM // L] = 1, setup.theta_0 @ setup.theta_0
+        real[:, [SCALE // L, INVERSE // L]], real[:, NORM // L] = 1, theta_0 @ theta_0
         seeds = np.array([source.state["state"]["state"] for source in sources]).view(np.int64)
         word[:, :4] = seeds.reshape(groups, L, 4).swapaxes(1, 2)
         word[:, PAIR // L], word[:, STALE // L] = pair.reshape(groups, L), 1
         v = _aligned(groups, L, layout.N)
-        v[..., : world.N] = setup.theta_0
+        v[..., : world.N] = theta_0
         acting = _aligned(*v.shape) if setup.block > 1 else v
         self.state = real.reshape(groups, -1), word.reshape(groups, -1), v, acting
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from sarsa.common import Array, dot
 from sarsa.model.policy import Policy
-from sarsa.model.update import Paths, Schedule, project, semi_gradient
+from sarsa.model.update import Schedule, project, semi_gradient
 from sarsa.simulation.streams import Streams
-from sarsa.simulation.worlds import FiniteWorld, World, pick
+from sarsa.simulation.worlds import World, pick
 
 
 class Setup(NamedTuple):
@@ -22,6 +22,12 @@ class Setup(NamedTuple):
     alpha: Schedule
     theta_0: Array
     block: int = 1
+
+    def widen(self, theta: Array) -> Array:
+        """Return the whole of θ, given its entries for the features in use. The others never move."""
+        whole = np.tile(self.theta_0, (*theta.shape[:-1], 1))
+        whole[..., self.world.columns] = theta
+        return whole
 
 
 def choose(setup: Setup, x: Array, q: Array, u: Array) -> Array:
@@ -37,7 +43,7 @@ def choose(setup: Setup, x: Array, q: Array, u: Array) -> Array:
 def sarsa(setup: Setup, streams: Streams) -> Iterator[tuple[Array, Array, Array, Array]]:
     """Yield θ_t, X_t, A_t and the reward that follows them, for t = 0, 1, 2, …"""
     world, each = setup.world, np.arange(len(streams.sources))
-    theta = acting = np.tile(setup.theta_0, (len(each), 1))
+    theta = acting = np.tile(setup.theta_0[world.columns], (len(each), 1))
     x = world.begin(streams.draw()[:, 0])
     phi = world.features(x)
     a = choose(setup, x, dot(phi, acting[:, None]), streams.draw())
@@ -65,32 +71,8 @@ class Replicas:
         self.t += steps
 
 
-def sample_paths(setup: Setup, steps: int, replicas: int, seed: int) -> Paths:
-    """Return whole runs on a finite world, for Monte Carlo expectations."""
-    assert isinstance(setup.world, FiniteWorld)
-    history = islice(sarsa(setup, Streams(seed, range(replicas))), steps + 1)
-    theta, x, a, r = (np.array(column)[:, None] for column in zip(*history))
-    weight = np.full((1, replicas), 1 / replicas)
-    return Paths(weight, theta, setup.world.first[x] + a, r[:-1], setup.alpha(np.arange(steps))[:, None, None])
-
-
-def coupled(setup: Setup, pair: int, y: int, r: float, tau: int, replicas: int, seed: int) -> Array:
-    """Run the real chain of Lemma 7 and its frozen twin (34) on the same random numbers.
-
-    Both start from θ_0 after the pair has led to state y with reward r. Returns the pairs that they
-    visit, of shape (2, τ + 2, replicas), the real chain first; O_t is the last two.
-    """
-    world, streams = setup.world, Streams(seed, range(replicas))
-    assert isinstance(world, FiniteWorld)
-    theta = np.tile(setup.theta_0, (replicas, 1))
-    x, reward = np.full((2, replicas), y), np.full(replicas, r)
-    visited = [np.full((2, replicas), pair)]
-    for t in range(tau + 1):
-        u, v = streams.draw(), streams.draw()
-        q = dot(world.features(x[0]), theta[:, None]), world.features(x[1]) @ setup.theta_0
-        a = np.array([choose(setup, x[i], q[i], u) for i in (0, 1)])
-        visited.append(world.first[x] + a)
-        g = semi_gradient(theta, world.rows(visited[-2][0]), reward, world.rows(visited[-1][0]), world.gamma)
-        theta = project(theta + setup.alpha(t) * g, setup.R)
-        (x[0], reward), (x[1], _) = world.step(x[0], a[0], v), world.step(x[1], a[1], v)
-    return np.stack(visited, axis=1)
+def history(setup: Setup, steps: int, replicas: int, seed: int) -> tuple[Array, Array, Array, Array]:
+    """Return θ_t, X_t, A_t and the reward at times 0 to `steps`, with time on the first axis."""
+    record = islice(sarsa(setup, Streams(seed, range(replicas))), steps + 1)
+    theta, x, a, r = map(np.array, zip(*record))
+    return setup.widen(theta), x, a, r

@@ -89,7 +89,7 @@ def run(
         size = GROUP * max(1, min(share, 32, 2**13 // setup.world.N))
     else:
         workers = 1  # NumPy on short rows holds the interpreter's lock, and a user's functions may need it
-    job = _Job(setup, layout, seed, checkpoints, theta_star, keep)
+    job = _Job(setup, layout, seed, checkpoints, theta_star[setup.world.columns], keep)
     chunks = [range(i, min(i + size, replicas)) for i in range(0, replicas, size)]
 
     stop = Event()
@@ -130,7 +130,7 @@ def run(
     mse = total.sum(axis=1) / replicas
     scatter = np.sum(scatter + count * (total / count - mse[:, None]) ** 2, axis=1)
     stderr = np.sqrt(scatter / (replicas * (replicas - 1))) if replicas > 1 else np.full_like(mse, np.nan)
-    return Errors(mse, stderr, np.concatenate(kept, axis=1) if keep else None)
+    return Errors(mse, stderr, setup.widen(np.concatenate(kept, axis=1)) if keep else None)
 
 
 @contextmanager

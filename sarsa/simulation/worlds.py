@@ -27,7 +27,7 @@ class FiniteWorld:
         self.offset = np.searchsorted(process.pair, np.arange(process.Z + 1))
         self.cut, self.alias = _alias_tables(process.probability, self.offset)
         self.actions = int(np.diff(process.first).max())
-        self.columns = np.unique(process.phi.indices)
+        self.columns = process.span.used
         self.N = len(self.columns)
         # Each pair's non-zero features, padded with zeros; a state's block may be read past its end.
         phi = process.phi[:, self.columns].tocoo()

@@ -4,8 +4,10 @@ from itertools import product as corners
 
 import numpy as np
 
-from sarsa.analysis.certificate import Cells, Certificate, softmax_of
-from sarsa.analysis.intervals import (
+from sarsa.analysis.problem import Problem
+from sarsa.common import Array, NotApplicable, Unavailable, norm
+from sarsa.sharp.certificate import Cells, Certificate, softmax_of
+from sarsa.sharp.intervals import (
     MAX_TERMS,
     Interval,
     Jet,
@@ -18,8 +20,6 @@ from sarsa.analysis.intervals import (
     stack,
     tighten,
 )
-from sarsa.analysis.problem import Problem
-from sarsa.common import Array, NotApplicable, Unavailable, norm
 
 point = Interval.point
 MAX_FEATURES = 3
@@ -34,13 +34,13 @@ def _policy(problem: Problem, theta: Interval) -> Jet:
     count = np.diff(process.first)[x, None]
     slots = np.arange(count.max())
     sibling, real = process.first[x, None] + np.minimum(slots, count - 1), point(slots < count)
-    gaps = (point(process.features[sibling]) - point(process.features[:, None])) * real[..., None]
+    gaps = (point(process.span.features[sibling]) - point(process.span.features[:, None])) * real[..., None]
     weights = (contract("zbn,nc->zbc", gaps, theta) * beta).monotone(np.exp)
     sigma = contract("zb,zbc->zc", real, weights).monotone(lambda total: 1 / np.maximum(total, 1))
     score = contract("zbn,zbc->nzc", gaps, sigma[sibling]) * -beta  # ∇ log σ
     soft = sigma * (point(1) - point(policy.epsilon))
     jet: Jet = {(): soft + Interval.rounded(policy.epsilon / count, 0)}
-    for key in orders(process.N)[1:]:
+    for key in orders(process.span.rank)[1:]:
         factor = score[key[0]]
         if len(key) == 2:
             factor = factor * score[key[1]]
@@ -56,15 +56,15 @@ def _probabilities(p: Array) -> Interval:
 
 def _solve(problem: Problem, theta: Interval) -> tuple[Jet, Jet, Jet, Jet]:
     """Return π, ḡ, ⟨e, ḡ⟩ and u, each with its derivatives."""
-    process, star, N = problem.process, problem.star, problem.process.N
+    process, star, N = problem.process, problem.star, problem.span.rank
     member = point(process.pair_state == np.arange(process.S)[:, None])
-    phi, P = point(process.features), _probabilities(process.P.toarray())
+    phi, P = point(process.span.features), _probabilities(process.P.toarray())
 
     def linear(spec: str, matrix: Interval, jet: Jet) -> Jet:
         return {key: contract(spec, matrix, part) for key, part in jet.items()}
 
     axes: Jet = {(i,): point(np.eye(N)[:, [i]]) for i in range(N)}
-    e = {(): theta - point(star.theta[:, None])} | axes
+    e = {(): theta - point(problem.span.lower(star.theta)[:, None])} | axes
     pi, q = _policy(problem, theta), linear("zn,nc->zc", phi, {(): theta} | axes)
     following = linear("zy,yc->zc", P * process.gamma, linear("xz,zc->xc", member, product("zc,zc->zc", pi, q, N)))
     r = contract(
@@ -77,12 +77,12 @@ def _solve(problem: Problem, theta: Interval) -> tuple[Jet, Jet, Jet, Jet]:
 
     # (I − K + 1νᵀ)Y = Σ_a πf, differentiated twice; then ḡ = νᵀY, and f + PY solves the Poisson equation.
     K = linear("xzy,zc->xyc", member[..., None] * P, pi)
-    solve = inverse((point(np.eye(process.S)) + point(star.P))[..., None] - K[()])
+    solve = inverse((point(np.eye(process.S)) + point(star.stationary))[..., None] - K[()])
     Y: Jet = {}
     for key, F in linear("xz,znc->xnc", member, product("zc,znc->znc", pi, f, N)).items():
         Y[key] = contract("xyc,ync->xnc", solve, sum(leibniz("xyc,ync->xnc", K, Y, key), F))
-    g_bar = linear("x,xnc->nc", point(star.P), Y)
-    centring = point(np.eye(process.Z)) - point(star.mu)
+    g_bar = linear("x,xnc->nc", point(star.stationary), Y)
+    centring = point(np.eye(process.Z)) - point(star.pair_mu)
     h = linear("wz,znc->wnc", centring, plus(f, linear("zy,ync->znc", P, Y)))
     return pi, g_bar, product("nc,nc->c", e, g_bar, N), product("nc,znc->zc", e, h, N)
 
@@ -90,11 +90,11 @@ def _solve(problem: Problem, theta: Interval) -> tuple[Jet, Jet, Jet, Jet]:
 def _noise(problem: Problem, theta: Interval, pi: Jet, u: Jet, k: Array) -> tuple[Interval, Interval, Array]:
     """Return n and E[‖g‖² | z] for each pair, and a bound on ‖g‖."""
     process, o = problem.process, problem.process.transitions
-    phi = point(process.features[o.pair])
-    td = contract("on,nc->oc", point(process.features[o.next_pair]) * process.gamma - phi, theta)
+    phi = point(process.span.features[o.pair])
+    td = contract("on,nc->oc", point(process.span.features[o.next_pair]) * process.gamma - phi, theta)
     td = td + point(o.reward[:, None])
     g2 = td * td * contract("on,on->o", phi, phi)[:, None]
-    slope = contract("on,noc->oc", phi, stack([u[(i,)][o.next_pair] for i in range(process.N)]))
+    slope = contract("on,noc->oc", phi, stack([u[(i,)][o.next_pair] for i in range(process.span.rank)]))
     mean = _probabilities((o.pair == np.arange(process.Z)[:, None]) * o.probability)
     n = (g2 + td * slope * 2.0 + point(k[o.next_pair, None]) - point(k[o.pair, None])) * pi[()][o.next_pair]
     average = contract("zo,oc->zc", mean, g2 * pi[()][o.next_pair])
@@ -114,9 +114,9 @@ def _hessian(jet: Jet, N: int) -> Interval:
 
 def _bound(problem: Problem, boxes: Array, k: Array) -> Array:
     """Return the columns of `Cells` for boxes (centre, half width); then −λ_max(J); then w, n, U2 at the centres."""
-    N, centre = problem.process.N, point(boxes[:-1])
+    N, centre = problem.span.rank, point(boxes[:-1])
     delta = Interval(0 * centre.mid, 0 * centre.mid + boxes[-1] + 1e-14 * problem.R)
-    theta, e = centre + delta, centre - point(problem.theta_star[:, None])
+    theta, e = centre + delta, centre - point(problem.span.lower(problem.theta_star)[:, None])
     pi_0, g_bar_0, D_0, u_0 = _solve(problem, centre)
     pi, g_bar, D, u = _solve(problem, theta)
     g_bar, u = tighten(g_bar_0, g_bar, delta), tighten(u_0, u, delta)
@@ -153,17 +153,17 @@ def branch_and_bound(problem: Problem, budget: float = 1, coarse: bool = False) 
 
     `budget` scales the work allowed. A `coarse` certificate stops as soon as it is valid, however loose.
     """
-    process, R, star, N = problem.process, problem.R, problem.star, problem.process.N
+    process, R, star, N = problem.process, problem.R, problem.star, problem.span.rank
     if N > MAX_FEATURES or len(process.transitions.pair) > MAX_TERMS:
         raise Unavailable(f"branch and bound stops at {MAX_FEATURES} features and {MAX_TERMS} transitions")
     if softmax_of(problem).finite_beta * R * problem.D > 100:
         raise Unavailable("the policy is too sharp for branch and bound")
-    at_star = point(star.theta[:, None])
+    at_star = point(problem.span.lower(star.theta)[:, None])
     pi, g_bar, _, u = _solve(problem, at_star)
     noise = _noise(problem, at_star, pi, u, np.zeros(process.Z))[0].mid
     if not np.isfinite(noise).all():
         raise Unavailable("rounding hides the solution of the Poisson equation")
-    k, n_star = star.poisson(noise)[:, 0], float(star.mu @ noise[:, 0])
+    k, n_star = star.poisson(noise)[:, 0], float(star.pair_mu @ noise[:, 0])
     signs = np.array([(*corner, -1.0) for corner in corners((-1, 1), repeat=N)]).T
 
     def split(boxes: Array) -> Array:

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sarsa.analysis.assumptions import require
 from sarsa.analysis.chain import Chain
-from sarsa.analysis.linear import dense
-from sarsa.analysis.problem import Problem, Quadrature
-from sarsa.common import Array, NotApplicable, Unavailable, dot, norm
+from sarsa.analysis.problem import Problem
+from sarsa.common import Array, NotApplicable, Unavailable, dense, dot, norm
+from sarsa.model.continuous import Continuous
 from sarsa.model.policy import Softmax
 
 
@@ -53,8 +54,8 @@ class Certificate(NamedTuple):
 
 def corrector(problem: Problem, theta: Array) -> Array:
     """Return u(θ, z) = ⟨θ − θ*, h_θ(z)⟩, where h − Q_θh = f − ḡ and μ_θ*ᵀh = 0. In plain floating point."""
-    process, chain, mu = problem.process, problem.chain(theta), problem.star.mu
-    Q = process.P.toarray()[:, process.pair_state] * chain.pi[..., None, :]
+    process, chain, mu = problem.process, problem.chain(theta), problem.star.pair_mu
+    Q = process.P.toarray()[:, process.pair_state] * chain.pair_pi[..., None, :]
     f = chain.td * ((theta - problem.theta_star) @ dense(process.features).T)
     M = np.eye(process.Z) - Q + mu
     if not np.max(np.linalg.cond(M, 1)) < 1e5:
@@ -65,18 +66,18 @@ def corrector(problem: Problem, theta: Array) -> Array:
 
 def softmax_of(problem: Problem) -> Softmax:
     """Return the policy, if our theorem can speak of this problem at all."""
-    problem.require("ball", "lipschitz")
-    if type(problem.policy) is not Softmax or isinstance(problem, Quadrature):
+    require(problem, "ball", "lipschitz")
+    if type(problem.operator) is not Softmax or isinstance(problem.source, Continuous):
         raise NotApplicable("its constants are certified only for softmax policies on finite models")
-    if problem.process.N < len(np.unique(problem.process.phi.indices)):
+    if problem.span.rank < len(problem.span.used):
         raise Unavailable("the basis of dependent features is not enclosed, so drop the redundant ones")
-    return problem.policy if problem.policy.lipschitz(problem.D) else Softmax(0)  # uniform, whatever β is
+    return problem.operator if problem.operator.lipschitz(problem.D) else Softmax(0)  # uniform, whatever β is
 
 
 def closed_form(problem: Problem) -> Certificate:
     """Return a certificate from Lipschitz bounds on rings around θ*. Loose, and only for a small β."""
     policy, process, star = softmax_of(problem), problem.process, problem.star
-    problem.require("mixing")
+    require(problem, "mixing")
     if problem.assume.keys() & {"m", "rho"}:
         raise NotApplicable("assumed constants are not certified")
     o, R, kappa = process.transitions, problem.R, problem.constants.kappa
@@ -84,7 +85,7 @@ def closed_form(problem: Problem) -> Certificate:
     overlap = process.phi[o.pair].multiply(process.phi[o.next_pair]).sum(axis=1)
     step_squared = gamma**2 * phi_squared[o.next_pair] - 2 * gamma * overlap + phi_squared[o.pair]
     # Elimination has a relative error of order S³ ulps in each mass; the sums add Z + N² more.
-    rounding = 16 * (process.S**3 + process.Z + process.N**2) * np.finfo(float).eps
+    rounding = 16 * (process.S**3 + process.Z + problem.span.rank**2) * np.finfo(float).eps
     g1 = np.sqrt(np.max(phi_squared[o.pair] * step_squared) + rounding)
     g0 = np.max(np.sqrt(phi_squared[o.pair]) * np.abs(o.reward + gamma * star.q[o.next_pair] - star.q[o.pair]))
     slop = rounding * (1 + policy.finite_beta * R * bool(problem.D)) * problem.constants.G

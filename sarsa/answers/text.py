@@ -2,9 +2,6 @@
 
 from typing import Any
 
-from sarsa.analysis.problem import Problem, largest_beta
-from sarsa.common import Unavailable
-
 Rows = list[list[str]]
 
 
@@ -29,25 +26,6 @@ def verdict(result: dict[str, Any]) -> list[str]:
             for k, status in result["assumptions"].items()
         ),
     ]
-
-
-def remedies(problem: Problem) -> list[str]:
-    """Return what would restore each assumption that does not hold."""
-    if len(problem.closed) > 1:
-        return ["Start inside one recurrent class, or add transitions that join them."]
-    if problem.assumption_1.status == "fails":
-        return ["A small chance of staying put, at any one state, removes the period."]
-    advice = []
-    if problem.assumption_1.status == "undecided":
-        advice.append("A larger ε, a smaller β or a smaller radius helps to certify Assumption 1.")
-    if problem.assumption_2.status != "holds":
-        try:
-            advice.append(
-                f"Assumption 2 is certified at β = {0.99 * largest_beta(problem):.3g}, the largest to within 3%."
-            )
-        except Unavailable as error:
-            advice.append(f"No β is certified, because even at β = 0 {error}.")
-    return advice
 
 
 def check_rows(result: dict[str, Any]) -> Rows:
@@ -79,13 +57,17 @@ def check_rows(result: dict[str, Any]) -> Rows:
     return [["quantity", "value", "kind"], *rows]
 
 
+def claim_verdict(claim: dict[str, Any]) -> str:
+    return claim["verdict"] + (" trivially" if claim["trivial"] else "") + (", repaired" if claim["repaired"] else "")
+
+
 def claim_rows(result: dict[str, Any]) -> Rows:
     rows = [["claim", "name", "verdict", "left", "right", "share", "kind"]]
     for claim in result["claims"]:
         share = "identity" if claim["identity"] else number(claim["share"], 2)
         kind = claim["kind"] + (f" ± {claim['stderr']:.1g}" if claim["stderr"] else "")
-        sides = [number(claim["lhs"], 3), number(claim["rhs"], 3), share, kind]
-        rows.append([claim["id"], claim["name"], claim["verdict"], *(["", "", "", ""] if claim["reason"] else sides)])
+        sides = ["", "", "", ""] if claim["reason"] else [number(claim["lhs"], 3), number(claim["rhs"], 3), share, kind]
+        rows.append([claim["id"], claim["name"], claim_verdict(claim), *sides])
     return rows
 
 
@@ -97,6 +79,8 @@ def claim_remarks(result: dict[str, Any]) -> list[str]:
             stopped.setdefault(claim["reason"], []).append(claim["id"])
     return [
         "The share is left over right at the tightest case found; 1 means no slack. A search may miss a worse case.",
+        "A claim holds trivially where its right side is more than the left could be on the ball: that is no evidence.",
+        "A repaired claim is not the printed statement. The book's errata say why, and --as-printed undoes it.",
         *(f"Not checked ({', '.join(ids)}): {reason}." for reason, ids in stopped.items()),
         *(f"{c['id']} is violated at {c['witness']}." for c in result["claims"] if c["verdict"] == "violated"),
     ]

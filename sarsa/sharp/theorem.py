@@ -8,11 +8,11 @@ from itertools import count
 
 import numpy as np
 
-from sarsa.analysis.boxes import branch_and_bound
-from sarsa.analysis.certificate import Certificate, closed_form, softmax_of
 from sarsa.analysis.problem import Problem
 from sarsa.common import Array, NotApplicable, Unavailable, norm
 from sarsa.model.update import Schedule
+from sarsa.sharp.boxes import branch_and_bound
+from sarsa.sharp.certificate import Certificate, closed_form, softmax_of
 
 UP = 1 + 1e-10  # outweighs the rounding of each formula below
 

@@ -1,0 +1,1 @@
+"""What the commands print, as plain data: one file a command, each working on one `Problem`."""

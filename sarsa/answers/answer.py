@@ -1,0 +1,74 @@
+"""What every answer shares: its notes, and strict JSON."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from sarsa.analysis.assumptions import refute_C, trusts_C
+from sarsa.analysis.problem import Problem
+from sarsa.common import Unavailable, norm
+from sarsa.model.process import listing
+
+FORMAT = 1
+
+
+class Answer:
+    """Collects the notes of one result, among them the reason for each value that is missing."""
+
+    def __init__(self, problem: Problem | None) -> None:
+        self.notes: list[str] = []
+        if problem is None:
+            return
+        self.notes += problem.notes
+        self.notes += [f"{name} = {value:g} is assumed, not verified." for name, value in problem.assume.items()]
+        with suppress(Unavailable):  # whatever needs the recurrent class or θ* says why it is missing
+            self._describe(problem)
+
+    def _describe(self, problem: Problem) -> None:
+        process, note = problem.process, self.notes.append
+        transient = np.delete(problem.reachable.states, problem.reachable.recurrent_classes[0])
+        if len(transient):
+            note(
+                f"Transient, so without stationary mass: {listing(transient)}. θ*, the constants and any runs "
+                f"belong to the recurrent class, {listing(process.states)}. Nothing is learnt elsewhere."
+            )
+        if problem.span.rank < process.N:
+            note(
+                f"The {process.N} features have rank {problem.span.rank} on the recurrent class. θ* is the root of "
+                "least norm, and w_l and errors are taken on their span."
+            )
+        if trusts_C(problem):
+            outcome = refute_C(problem) or "a sample of the ball did not refute it"
+            note(f"Your policy's C is trusted wherever it is used, and is not certified: {outcome}.")
+        if len(problem.roots) > 1:
+            note(f"ḡ has at least {len(problem.roots)} roots, and a run need not go to θ*.")
+        if problem.radius is None:
+            note(f"R = {problem.R:.6g}: by default it is 2‖θ‖ for the farthest root, or 1 if that is 0.")
+        elif norm(problem.theta_star) > problem.R:
+            note("θ* lies outside the ball, so projected SARSA cannot reach it; raise the radius.")
+
+    def attempt(self, name: str, compute: Callable[[], Any]) -> Any:
+        """Return the value, or None with a note on why it is unavailable."""
+        try:
+            return compute()
+        except Unavailable as error:
+            self.notes.append(f"{name} is null: {error}.")
+            return None
+
+    def finish(self, **fields: Any) -> dict[str, Any]:
+        return {"format": FORMAT, **plain(fields), "notes": self.notes}
+
+
+def plain(value: Any) -> Any:
+    """Return the value as strict JSON holds it."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value + 0.0 if np.isfinite(value) else None  # the sum turns −0 into 0
+    return value

@@ -1,0 +1,73 @@
+"""`check`: the fixed point, the constants, and a verdict on each assumption."""
+
+from typing import Any
+
+import numpy as np
+
+from sarsa.analysis import values
+from sarsa.analysis.assumptions import assumption_1, assumption_2, theorems_apply
+from sarsa.analysis.asymptotics import least_step_size
+from sarsa.analysis.problem import Problem, Source, as_problem
+from sarsa.answers.answer import Answer
+from sarsa.model.policy import Policy
+
+
+def check(
+    model: Source | Problem,
+    *,
+    beta: float | None = None,
+    epsilon: float | None = None,
+    policy: Policy | None = None,
+    radius: float | None = None,
+) -> dict[str, Any]:
+    """Return the fixed point, the certified constants, and a verdict on each assumption.
+
+    `model` is anything that `load` takes, a `Continuous` with a density, or a `Problem`. The policy is a softmax
+    with `beta` and `epsilon`, or your own `policy`. The keys are those of `sarsa check --json`.
+    """
+    problem = as_problem(model, beta=beta, epsilon=epsilon, policy=policy, radius=radius)
+    answer, reachable, c = Answer(problem), problem.reachable, problem.constants
+    roots = answer.attempt("theta_star, with all that depends on it,", lambda: problem.roots) or []
+    at_root = dict.fromkeys(["theta_star", "w_l", "start_value", "policy_value", "least_step_size"])
+    if roots:
+        at_root = _at_root(problem, answer)
+    if any(root.stable is None for root in roots):
+        answer.notes.append(
+            "A null in stable means that the policy jumps at that root, or that rounding or cost hides the answer."
+        )
+    verdicts = {"1": assumption_1(problem), "2": assumption_2(problem)}
+    constants = {"r_max": c.r_max, "G": c.G, "C": c.C, "m": c.m, "rho": c.rho, "lambda": c.lam, "w_s": c.w_s}
+    unknown = [name for name, value in constants.items() if not np.isfinite(value)]
+    if unknown:
+        doubts = "; ".join(verdict.reason for verdict in verdicts.values() if verdict.status != "holds")
+        answer.notes.append(f"No finite value is certified for {', '.join(unknown)}: {doubts}.")
+    return answer.finish(
+        states=len(problem.model.states),
+        actions=len(problem.actions),
+        features=reachable.N,
+        rank=answer.attempt("rank", lambda: problem.span.rank),
+        gamma=problem.gamma,
+        radius=c.R,
+        pairs=problem.model.pairs if problem.model.phi is None else None,
+        fixed_points=[root.theta for root in roots],
+        stable=[root.stable for root in roots],
+        **at_root,
+        optimal_value=answer.attempt("optimal_value", lambda: reachable.start @ values.optimal_values(reachable)),
+        constants=constants,
+        assumptions={name: verdict.status for name, verdict in verdicts.items()},
+        reasons={name: verdict.reason for name, verdict in verdicts.items()},
+        theorems_apply=theorems_apply(problem),
+    )
+
+
+def _at_root(problem: Problem, answer: Answer) -> dict[str, Any]:
+    reachable = problem.reachable
+    q = reachable.phi @ problem.theta_star
+    pi = values.act(reachable, problem.operator, q)
+    return {
+        "theta_star": problem.theta_star,
+        "w_l": answer.attempt("w_l", lambda: problem.w_l),
+        "start_value": reachable.start @ reachable.by_state(pi * q),
+        "policy_value": answer.attempt("policy_value", lambda: reachable.start @ values.state_values(reachable, pi)),
+        "least_step_size": answer.attempt("least_step_size", lambda: least_step_size(problem)),
+    }

@@ -1,0 +1,105 @@
+"""`check_claims` and `search`: verdicts on our claims, and on a reader's own."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sarsa.analysis.chain import Chain
+from sarsa.analysis.constants import Constants
+from sarsa.analysis.problem import Problem, Source, as_problem
+from sarsa.answers.answer import Answer, plain
+from sarsa.claims import REGISTRY
+from sarsa.claims.claim import Claim, Sides
+from sarsa.claims.samplers import chains
+from sarsa.claims.search import examine
+from sarsa.common import InputError, whole_number
+from sarsa.model.mdp import real_array
+from sarsa.model.policy import Policy
+
+
+def check_claims(
+    model: Source | Problem,
+    *,
+    beta: float | None = None,
+    epsilon: float | None = None,
+    policy: Policy | None = None,
+    radius: float | None = None,
+    only: Iterable[int | str] | None = None,
+    as_printed: bool = False,
+    assume: Mapping[str, float] | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Return a verdict on every claim, with both of its sides at the tightest case found.
+
+    `only` picks claims by display number, id or name. `as_printed` undoes our repairs. `assume` overrides `C`,
+    `m`, `rho`, `G` or `w_s`, which is then trusted. The keys are those of `sarsa claims --json`.
+    """
+    problem = as_problem(model, beta=beta, epsilon=epsilon, policy=policy, radius=radius, assume=assume or None)
+    claims, seed = _select(only), whole_number("seed", seed, 0)
+    answer = Answer(problem)
+    if as_printed:
+        claims = [claim.as_printed() for claim in claims]
+    else:
+        answer.notes.append("Where the paper slips, the repaired statement is the one checked.")
+    if problem.assume.get("m", 1) < 1 and not as_printed:
+        answer.notes.append("The repaired statements need m ≥ 1, so they are checked with m = 1.")
+        problem = problem.replace(assume={**problem.assume, "m": 1})
+        claims = [replace(claim, erratum="16") if claim.id in ("16", "17") else claim for claim in claims]
+    return answer.finish(claims=[_entry(claim, problem, seed) for claim in claims])
+
+
+def search(
+    conjecture: Callable[..., tuple[float, float]], problem: Source | Problem, points: int = 2, seed: int = 0
+) -> dict[str, Any]:
+    """Search the ball for the case in which your own inequality, left ≤ right, is tightest.
+
+    `conjecture` takes one `Chain` for each of the `points`, and returns both sides as numbers. The result has the
+    keys of an entry of `check_claims`. `violated` is a counterexample, beyond 1e-10 for rounding; `holds` says only
+    that the search found none.
+    """
+
+    def sides(c: Constants, *stacks: Chain) -> Sides:
+        cases = zip(*(stack.theta for stack in stacks))
+        values = real_array("the sides", [conjecture(*map(searched.chain, case)) for case in cases])
+        if values.shape[1:] != (2,):
+            raise InputError("a conjecture must return two numbers, its left side and its right side")
+        return Sides(*values.T)
+
+    searched, name = as_problem(problem), getattr(conjecture, "__name__", "conjecture")
+    claim = Claim("conjecture", name, sides, (chains(whole_number("points", points, 1)),), power=0)
+    return plain(_entry(claim, searched, whole_number("seed", seed, 0)))
+
+
+def _select(only: Iterable[int | str] | None) -> list[Claim]:
+    if only is None:
+        return list(REGISTRY.values())
+    wanted = {str(name).strip() for name in ([only] if isinstance(only, str | int) else only)}
+    names = {id: {id, claim.name, claim.display, *map(str, claim.covers)} for id, claim in REGISTRY.items()}
+    unknown = wanted.difference(*names.values())
+    if unknown:
+        raise InputError(f"no claim has the display, id or name {min(unknown)!r}; a definition has no claim")
+    return [claim for id, claim in REGISTRY.items() if names[id] & wanted]
+
+
+def _entry(claim: Claim, problem: Problem, seed: int) -> dict[str, Any]:
+    finding = examine(claim, problem, seed)
+    return {
+        "id": claim.id,
+        "display": claim.display,
+        "name": claim.name,
+        "identity": claim.identity,
+        "covers": claim.covers,
+        "repaired": claim.erratum is not None,
+        "erratum": claim.erratum,
+        "verdict": finding.verdict,
+        "kind": claim.over[0].kind,
+        "trivial": finding.trivial,
+        "lhs": finding.lhs,
+        "rhs": finding.rhs,
+        "stderr": finding.stderr,
+        "share": np.nan if claim.identity else finding.share,
+        "witness": finding.witness,
+        "reason": finding.reason,
+    }

@@ -1,0 +1,77 @@
+"""A chapter's gate, and its tables of claims."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sarsa.analysis import assumptions
+from sarsa.analysis.assumptions import Hypothesis
+from sarsa.analysis.problem import Problem
+from sarsa.answers.claims import check_claims
+from sarsa.book.page import number, say, table, text
+from sarsa.common import Unavailable
+
+
+def require(problem: Problem, *hypotheses: Hypothesis, states: int = 50, features: int = 200) -> None:
+    """Stop the chapter with `Unavailable`, saying what fails and what to try, unless it can run on this problem.
+
+    The hypotheses are "root" (θ* exists), "ball" (it lies in the ball), "lipschitz" for (2), "mixing" for
+    Assumption 1 and "margin" for Assumption 2. `states` and `features` are the most that the chapter can afford.
+    """
+    for what, count, most in ("states", problem.reachable.S, states), ("features", problem.reachable.N, features):
+        if count > most:
+            raise Unavailable(
+                f"This chapter can afford {most} {what}, and the model has {count:,}. "
+                "Try a smaller model here, or `sarsa report` on this one."
+            )
+    try:
+        assumptions.require(problem, *hypotheses)
+    except Unavailable as error:
+        advice = " ".join(assumptions.remedies(problem))
+        raise Unavailable(f"This chapter does not apply here: {error}. {advice}".strip()) from None
+
+
+def verify(problem: Problem, *names: str, seed: int = 0) -> dict[str, dict[str, Any]]:
+    """Search each named claim for its tightest case, show the verdicts, and fail unless all of them hold.
+
+    The result has the entries of `check_claims`, by name.
+    """
+    entries = {entry["name"]: entry for entry in check_claims(problem, only=names, seed=seed)["claims"]}
+    found = {name: entries[name] for name in names}
+    claim_table(found.values())
+    for name, entry in found.items():
+        if entry["reason"]:
+            raise Unavailable(f"{name!r} cannot be checked here: {entry['reason']}.")
+        assert entry["verdict"] == "holds", f"{name!r} is violated at {entry['witness']}"
+    return found
+
+
+def claim_table(entries: Iterable[dict[str, Any]]) -> None:
+    """Show entries of `check_claims` or `search`. A repaired statement links to its erratum."""
+    entries = list(entries)
+    table(["claim", "verdict", "share"], [[_title(entry), _verdict(entry), _share(entry)] for entry in entries])
+    if any(entry["trivial"] for entry in entries):
+        say("A claim holds *trivially* where its right side is more than the left could be. That is no evidence.")
+
+
+def _title(entry: dict[str, Any]) -> str:
+    name = text(entry["name"]).replace("w&#95;l", "$w_l$")
+    return f"({entry['display']}) {name}" if entry["display"] else name
+
+
+def _verdict(entry: dict[str, Any]) -> str:
+    verdict = "holds trivially" if entry["trivial"] else entry["verdict"]
+    return f"{verdict}, [repaired](#erratum-{entry['erratum']})" if entry["repaired"] else verdict
+
+
+def _share(entry: dict[str, Any]) -> str:
+    """Return the share with its kind. Below three standard errors, only its order is known."""
+    if entry["identity"]:
+        return "identity"
+    if entry["share"] is None:
+        return "–"
+    if entry["stderr"] is None:
+        return f"{number(entry['share'])} ({entry['kind']})"
+    error = entry["stderr"] / abs(entry["rhs"])
+    if entry["share"] < 3 * error:
+        return f"under {number(entry['share'] + 3 * error, 1)} (Monte Carlo)"
+    return f"{number(entry['share'])} ± {number(error, 1)} (Monte Carlo)"

@@ -1,1 +1,0 @@
-"""Figures and page furniture for the book's notebooks and the report. No maths is done here."""
