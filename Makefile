@@ -1,15 +1,17 @@
 # Every target makes the environment first. Inside a conda environment, pass VENV=$CONDA_PREFIX.
-PYTHON ?= python3
+# On Windows, run make from Git Bash: the recipes need a POSIX shell.
+PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 VENV ?= .venv
 PROFILE ?= book
-BIN := $(VENV)/bin
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := $(if $(wildcard $(VENV)/conda-meta),,$(VENV)/installed)
 BUILD := $(BIN)/jupyter-book build . --all --warningiserror --keep-going --quiet
 export OMP_NUM_THREADS := 1
 export SARSA_QUIET := 1
+export PYTHONUTF8 := 1
 unexport MPLBACKEND
 
-.PHONY: book figures html pdf test test-site sweep benchmark
+.PHONY: book figures html pdf test test-second test-site sweep benchmark
 
 book: $(READY)
 	$(BIN)/python book/figures.py
@@ -35,6 +37,9 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2 --dist loadfile --nbval tests notebooks --ignore tests/test_site.py
+
+test-second: $(READY)
+	$(BIN)/python book/figures.py --profile second $(ONLY)
 
 test-site: $(READY)
 	$(BIN)/pytest -q -n 2 tests/test_site.py

@@ -8,6 +8,12 @@ bibtex_bibfiles: [book/references.bib]
 execute:
   execute_notebooks: "off"  # `make figures` has just executed them
 
+html:
+  favicon: book/_static/theta.svg
+  extra_footer: >-
+    A companion to Zou, Xu and Liang, <a href="https://arxiv.org/abs/1902.02234">Finite-Sample Analysis for SARSA
+    with Linear Function Approximation</a> (NeurIPS 2019, arXiv:1902.02234).
+
 parse:
   myst_enable_extensions: [colon_fence, dollarmath]
 
@@ -20,9 +26,13 @@ latex:
 sphinx:
   extra_extensions: [sphinx_proof, sphinx-mathjax-offline, sphinx.ext.autodoc]
   local_extensions:
+    cell_outputs: book/_ext
+    downloads: book/_ext
+    inline_maths: book/_ext
     paper_numbers: book/_ext
     publishing: book/_ext
   config:
+    html_use_index: false
     html_context: {default_mode: auto}
     suppress_warnings: [mystnb.unknown_mime_type]
     bibtex_reference_style: author_year

@@ -7,10 +7,13 @@ on:
 
 concurrency: book-${{ github.ref }}
 
+permissions:
+  contents: read
+
 jobs:
   book:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 40
     permissions:
       contents: write
     env:
@@ -22,8 +25,28 @@ jobs:
           python-version: "3.11"
           cache: pip
       - run: make test
+      - run: make test-second
       - run: make book
       - run: make test-site
-      - name: Publish to the gh-pages branch
+      - uses: actions/upload-pages-artifact@v3
+        if: github.event_name == 'push'
+        with:
+          path: _build/html
+      - name: Copy the site to the branch gh-pages, from which Binder and Colab open the chapters
         if: github.event_name == 'push'
         run: pipx run ghp-import==2.1.0 --no-jekyll --no-history --push --force _build/html
+
+  # A push made with the workflow's token starts no Pages build, so the site is deployed from the artifact.
+  publish:
+    needs: book
+    if: github.event_name == 'push'
+    runs-on: ubuntu-latest
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deployment.outputs.page_url }}
+    steps:
+      - id: deployment
+        uses: actions/deploy-pages@v4

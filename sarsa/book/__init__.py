@@ -2,6 +2,12 @@
 
 Everything here is an ordinary notebook output, so a chapter that is run again shows its new results.
 It needs matplotlib and IPython.
+
+.. py:data:: STYLE
+
+   A colour and dashes for each kind of curve, as in `ax.plot(t, y, **STYLE["truth"])`. The keys are "truth" for what
+   really happens, "paper" for the paper's bound, "ours" for our own, "guide" for a line of reference, and then
+   "second", "third" and "fourth".
 """
 
 from sarsa.book.checks import claim_table, require, verify

@@ -107,7 +107,7 @@ def proof_map(
     boxes = {}
     for title, (column, row, says, link) in nodes.items():
         colour = {"Assumption": GREY, "Theorem": RED}.get(title.split()[0], BLUE)
-        boxes[title] = _node(ax, (column, row), f"{title}\n{says}", colour, size=10, url=link)
+        boxes[title] = _node(ax, (column, row), f"{title}\n{says}", colour, size=10.5, url=link)
         boxes[title].get_bbox_patch().set_url(link)
     for source, targets in feeds.items():
         for target in targets:

@@ -13,9 +13,7 @@ from sarsa.book.page import say
 
 WIDTH = 520  # of a figure in CSS pixels, where the screen has room
 
-#: Keywords for `ax.plot`. What a curve is decides its colour and dashes, in every chapter: "truth" for what really
-#: happens, "paper" for the paper's bound, "ours" for our own, "guide" for a line of reference, and then "second",
-#: "third" and "fourth".
+# What a curve is decides its colour and dashes, in every chapter.
 STYLE: dict[str, dict[str, Any]] = {
     "truth": {"color": "#0072B2", "linestyle": "-"},
     "paper": {"color": "#D55E00", "linestyle": "--"},

@@ -1,0 +1,78 @@
+"""Present the outputs of `sarsa.book` as parts of the page: figures with captions, and sentences as prose."""
+
+import re
+from html import escape
+
+from docutils import nodes
+from sphinx.application import Sphinx
+
+MARK = "Figure: "  # how the plain text of a picture from `sarsa.book` begins
+
+
+def _forms(output: nodes.Node) -> dict[str, nodes.Element]:
+    """Return the forms that an output offers, by their MIME types."""
+    if isinstance(output, nodes.container) and output.get("nb_element") == "mime_bundle":
+        return {form["mime_type"]: form for form in output.children}
+    return {}
+
+
+def first_sentence(caption: nodes.Element) -> str:
+    """Return the caption's first sentence, without the signs of TeX that a screen reader would spell out."""
+    plain = caption.astext().translate(str.maketrans("\\_\n", "   ", "{}^"))
+    return re.split(r"(?<=[.?!]) (?![a-z\d(])", " ".join(plain.split()))[0]
+
+
+def make_figure(picture: nodes.Element, words: nodes.Element) -> nodes.figure:
+    caption = nodes.caption()
+    for paragraph in words.children:
+        caption += [*paragraph.children, nodes.Text(" ")]
+    forms, alt = _forms(picture), first_sentence(caption)
+    (image,) = forms["image/png"].children
+    image["alt"] = alt
+    if "text/html" in forms:
+        (raw,) = forms["text/html"].children
+        group = f'<div role="group" aria-label="{escape(alt)}">{raw.astext()}</div>'
+        raw.replace_self(nodes.raw("", group, format="html"))
+    title = forms["text/plain"].astext().splitlines()[0]
+    return nodes.figure("", picture, caption, ids=[nodes.make_id(title)])
+
+
+def arrange(app: Sphinx, doctree: nodes.document) -> None:
+    """Join each picture to the caption that follows it, and mark the Markdown that is left as prose."""
+    for box in list(doctree.findall(nodes.container)):
+        if box.get("nb_element") != "cell_code_output":
+            continue
+        outputs, arranged = list(box.children), []
+        while outputs:
+            output = outputs.pop(0)
+            forms = _forms(output)
+            if "image/png" in forms and "text/plain" in forms and forms["text/plain"].astext().startswith(MARK):
+                arranged.append(make_figure(output, _forms(outputs.pop(0))["text/markdown"]))
+            elif "text/markdown" in forms:
+                arranged.append(nodes.container("", output, classes=["prose"]))
+            else:
+                arranged.append(output)
+        box.clear()
+        box.extend(arranged)
+
+
+def fold_for_print(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    """Leave folded code out of the PDF, and set figures and prose outside the frame of their cell."""
+    if app.builder.format != "latex":
+        return
+    for cell in list(doctree.findall(nodes.container)):
+        if cell.get("nb_element") != "cell_code":
+            continue
+        parts = []
+        for part in cell.children:
+            if "cell_output" in part["classes"]:
+                parts.extend(part.children)
+            elif "tag_hide-input" not in cell["classes"]:
+                parts.append(part)
+        cell.parent.replace(cell, parts)
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    app.connect("doctree-read", arrange, priority=100)
+    app.connect("doctree-resolved", fold_for_print)
+    return {"parallel_read_safe": True}

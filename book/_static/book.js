@@ -1,0 +1,82 @@
+// What the theme leaves undone on a phone, by keyboard and in search.
+
+// A box that scrolls sideways fades at the edge where it is cut, and can be scrolled by keyboard.
+// Under maths and tables a line says so as well.
+const BOXES = "div.math > mjx-container, span.math, .pst-scrollable-table-container, .highlight pre";
+const SMALLEST = 0.8; // a display that nearly fits is set smaller, down to this scale
+
+function markEdges(box) {
+  box.classList.toggle("cut-left", box.scrollLeft > 1);
+  box.classList.toggle("cut-right", box.scrollLeft + box.clientWidth < box.scrollWidth - 1);
+}
+
+function fitDisplay(box) {
+  const formula = box.querySelector("mjx-math");
+  formula.style.fontSize = "";
+  const scale = (box.clientWidth - 4) / formula.offsetWidth;
+  if (scale < 1) formula.style.fontSize = `${100 * Math.max(scale, SMALLEST)}%`;
+}
+
+function markBox(box) {
+  if (box.matches("mjx-container")) fitDisplay(box);
+  const wide = box.scrollWidth > box.clientWidth + 1;
+  if (wide) box.tabIndex = 0;
+  else box.removeAttribute("tabindex");
+  markEdges(box);
+  if (box.matches("pre")) return;
+  const block = box.closest(".math") ?? box;
+  const cued = block.nextElementSibling?.matches(".scroll-cue");
+  if (wide && !cued) block.insertAdjacentHTML("afterend", '<span class="scroll-cue" aria-hidden="true"></span>');
+  if (!wide && cued) block.nextElementSibling.remove();
+}
+
+function markFormula(span) {
+  span.classList.remove("wide");
+  const room = span.closest("p, li, dd, figcaption, div").clientWidth;
+  span.classList.toggle("wide", room > 0 && span.getBoundingClientRect().width > room + 1);
+}
+
+function markAll() {
+  document.querySelectorAll("span.math").forEach(markFormula);
+  document.querySelectorAll(BOXES).forEach(markBox);
+}
+
+addEventListener("load", async () => {
+  await window.MathJax?.startup?.promise;
+  await document.fonts.ready;
+  markAll();
+  document.documentElement.dataset.measured = "true";
+  addEventListener("resize", markAll);
+  document.addEventListener("toggle", markAll, true);
+  document.addEventListener("scroll", (event) => event.target.matches?.(BOXES) && markEdges(event.target), true);
+});
+
+// A drawer closes once a link in it is chosen.
+for (const drawer of document.querySelectorAll("#pst-primary-sidebar-modal, #pst-secondary-sidebar-modal")) {
+  drawer.addEventListener("click", (event) => event.target.closest("a[href]") && drawer.close());
+}
+
+// The contents show the current page, in the sidebar and in its drawer.
+function showCurrentPage() {
+  const link = document.querySelector(".bd-docs-nav a.current");
+  const list = link?.closest(".bd-sidebar-primary");
+  if (!list) return;
+  const top = link.getBoundingClientRect().top - list.getBoundingClientRect().top;
+  if (top < 0 || top > 0.8 * list.clientHeight) list.scrollTop += top - list.clientHeight / 2;
+}
+addEventListener("load", showCurrentPage);
+new MutationObserver(showCurrentPage).observe(document.getElementById("pst-primary-sidebar-modal"), {
+  attributeFilter: ["open"],
+});
+
+// A search result quotes what the page shows, so neither folded code nor TeX.
+if (typeof Search !== "undefined") {
+  Search.htmlToText = (html, anchor) => {
+    const article = new DOMParser().parseFromString(html, "text/html").querySelector("article.bd-article");
+    article.querySelectorAll("details.hide, .headerlink, script, style, svg").forEach((node) => node.remove());
+    article.querySelectorAll(".math").forEach((node) => (node.textContent = `${node.querySelector(".eqno")?.textContent ?? ""} …`));
+    const target = anchor ? article.querySelector(anchor) : null;
+    const part = target?.matches(".math") ? target.parentElement : target;
+    return (part ?? article).textContent.replace(/(\s*…)+/g, " …");
+  };
+}
