@@ -26,7 +26,7 @@ class NotApplicable(Unavailable):
     """A hypothesis is not certified, so what rests on it is not claimed."""
 
 
-def or_nan(compute: Callable[[], float]) -> float:
+def or_nan(compute: Callable[[], Any]) -> float:
     """Return the number, or NaN if it is unavailable."""
     try:
         return float(compute())
