@@ -48,6 +48,8 @@ sphinx:
         \setmainfont{FreeSerif}
         \setsansfont{FreeSans}
         \setmonofont{DejaVu Sans Mono}[Scale=0.85]
+      preamble: |  # with no short form, a caption may hold links and citations
+        \AtBeginDocument{\let\fullcaption\caption\renewcommand{\caption}[1]{\fullcaption[]{#1}}}
       extraclassoptions: openany,oneside
       figure_align: H
       makeindex: ""

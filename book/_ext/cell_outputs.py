@@ -7,6 +7,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 
 MARK = "Figure: "  # how the plain text of a picture from `sarsa.book` begins
+PRINT_WIDTH = "4.2in"  # at which a figure's text is the size of the page's
 
 
 def _forms(output: nodes.Node) -> dict[str, nodes.Element]:
@@ -63,6 +64,8 @@ def fold_for_print(app: Sphinx, doctree: nodes.document, page: str) -> None:
     for cell in list(doctree.findall(nodes.container)):
         if cell.get("nb_element") != "cell_code":
             continue
+        for image in cell.findall(nodes.image):
+            image["width"] = PRINT_WIDTH
         parts = []
         for part in cell.children:
             if "cell_output" in part["classes"]:
