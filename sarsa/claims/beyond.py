@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sarsa.analysis.assumptions import Hypothesis
+from sarsa.analysis.chain import Chain
 from sarsa.analysis.constants import Constants
 from sarsa.analysis.paths import Runs
 from sarsa.analysis.problem import Problem
@@ -31,6 +32,45 @@ from sarsa.sharp.theorem import certify, conversion, increment, sharp_bound
 
 NEEDS: tuple[Hypothesis, ...] = ("ball", "lipschitz")
 RATIO = 1.01  # of the previous step to this one
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """The cells in which each θ of a chain could lie. Arrays are (case, cell).
+
+    A cell is a union of boxes, and keeps no record of them. But θ's own cell spans its distance from the centre and
+    claims no more drift than there is at θ, so θ must obey the weakest bound among the cells that do both.
+    """
+
+    cert: Certificate
+    chain: Chain
+
+    @cached_property
+    def e(self) -> Array:
+        return self.chain.theta - self.cert.centre
+
+    @cached_property
+    def miss(self) -> Array:
+        """How far ‖e‖ lies outside each cell's range of distances."""
+        cells, r = self.cert.cells, norm(self.e)[:, None]
+        return np.abs(r - np.clip(r, cells.near, cells.far))
+
+    @cached_property
+    def drift(self) -> Array:
+        """Each cell's bound on ⟨e, ḡ⟩, or −∞ if others are nearer to θ's distance."""
+        r = norm(self.e)[:, None]
+        nearest = self.miss == self.miss.min(axis=1, keepdims=True)
+        return np.where(nearest, (self.cert.residual - self.cert.cells.w * r) * r, -np.inf)
+
+    @cached_property
+    def possible(self) -> Array:
+        """Which cells could be θ's own. If a false certificate leaves none, those that come closest."""
+        needed = np.minimum(dot(self.e, self.chain.g_bar), self.drift.max(axis=1))
+        return self.drift >= needed[:, None]
+
+    def weakest(self, bounds: Array) -> Array:
+        """Return, for each θ, the largest of these upper bounds among its possible cells."""
+        return np.where(self.possible, bounds, -np.inf).max(axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +110,11 @@ class Move(Update):
 
     @property
     def cut(self) -> Array:
+        """‖s‖, the length that the projection cuts off."""
         return self.taken(norm(self.free - self.after))
 
     def taken(self, values: Array) -> Array:
+        """Return the entries of each case's own transition."""
         return values[np.arange(len(values)), self.transition]
 
     def error(self, theta: Array) -> Array:
@@ -91,17 +133,21 @@ class Move(Update):
         return corrector(self.problem, self.after)[:, np.arange(len(self.next_pair)), self.next_pair]
 
     @cached_property
-    def slope(self) -> Array:
-        """∇u(θ, Z'), by central differences."""
+    def grad_u(self) -> Array:
+        """∇u(θ, z) for every pair z, by central differences."""
         h, theta = 1e-5 * self.problem.R, self.theta[:, None]
         shift = h * self.problem.basis.T
         change = corrector(self.problem, theta + shift) - corrector(self.problem, theta - shift)
-        return self.problem.span.lift(change.swapaxes(1, 2)[:, self.next_pair] / (2 * h))
+        return self.problem.span.lift(change.swapaxes(1, 2) / (2 * h))
 
-    def cell(self, name: str) -> Array:
-        """Return the weakest bound of this name among the cells at θ's distance from the centre."""
-        cells, r = self.cert.cells, np.sqrt(self.error(self.theta))[:, None]
-        return np.where((cells.near <= r) & (r <= cells.far), getattr(cells, name), -np.inf).max(axis=1)
+    @property
+    def slope(self) -> Array:
+        """⟨g, ∇u(θ, Z')⟩."""
+        return dot(self.every_g, self.grad_u[:, self.next_pair])
+
+    @cached_property
+    def place(self) -> Place:
+        return Place(self.cert, self.chain)
 
     @cached_property
     def V(self) -> Array:
@@ -128,12 +174,14 @@ moves = Sampler(_move, _move_budget)
 
 @claim("sharp-projection", "Projection gains 2d‖s‖", moves, needs=("ball",))
 def projection(c: Constants, move: Move) -> Sides:
+    """2d‖s‖ ≤ ‖e + ag‖² − ‖e'‖², where θ + ag = θ' + s and d = R − ‖θ*‖."""
     room = c.R - norm(move.problem.theta_star)
     return Sides(2 * room * move.cut, move.taken(move.error(move.free) - move.error(move.after)))
 
 
 @claim("sharp-poisson", "The Poisson equation cancels the bias", moves, needs=("root",), identity=True)
 def poisson(c: Constants, move: Move) -> Sides:
+    """E_z[⟨e, g⟩ + u(θ, Z')] = ⟨e, ḡ(θ)⟩ + u(θ, z)."""
     e = move.theta - move.problem.theta_star
     lhs = dot(move.chance, dot(e[:, None], move.every_g) + move.u[:, move.next_pair])
     return Sides(lhs, dot(e, move.chain.g_bar) + move.u_here)
@@ -141,44 +189,78 @@ def poisson(c: Constants, move: Move) -> Sides:
 
 @claim("sharp-taylor", "Taylor's bound on the corrector", moves, needs=NEEDS)
 def taylor(c: Constants, move: Move) -> Sides:
-    lhs = move.taken(move.u_after - move.u[:, move.next_pair] - move.a[:, None] * dot(move.every_g, move.slope))
-    curvature = max(move.cert.cells.U2.max(), 0)
-    return Sides(lhs, move.cell("U1") * move.cut + curvature * (move.a * norm(move.g)) ** 2 / 2)
+    """u(θ', Z') − u(θ, Z') − a⟨g, ∇u(θ, Z')⟩ ≤ U_j‖s‖ + U_2·a²‖g‖²/2."""
+    cells = move.cert.cells
+    lhs = move.taken(move.u_after - move.u[:, move.next_pair] - move.a[:, None] * move.slope)
+    curvature = max(cells.U2.max(), 0)
+    return Sides(lhs, move.place.weakest(cells.U1) * move.cut + curvature * (move.a * norm(move.g)) ** 2 / 2)
 
 
 @claim("sharp-drift", "The certified drift", updates(1), needs=NEEDS)
 def drift(c: Constants, update: Update) -> Sides:
-    cert, e = certify(update.problem), update.theta - update.problem.theta_star
-    return Sides(dot(e, update.chain.g_bar), (cert.residual - cert.w * norm(e)) * norm(e))
+    """⟨e, ḡ(θ)⟩ ≤ −w‖e‖² + ε‖e‖; so too with w_j, for a cell that spans ‖e‖ and has ‖θ‖ ≤ R_j.
+
+    Also ‖ḡ(centre)‖ ≤ ε and d ≤ R − ‖centre‖.
+    """
+    cert = certify(update.problem)
+    place = Place(cert, update.chain)
+    lhs, r = dot(place.e, update.chain.g_bar), norm(place.e)
+    terms = {
+        "distance": (place.miss.min(axis=1), 0),
+        "w": (lhs, place.drift.max(axis=1)),
+        "reach": (norm(update.theta), place.weakest(cert.cells.reach)),
+        "residual": (norm(update.problem.chain(cert.centre).g_bar), cert.residual),
+        "room": (cert.room, c.R - norm(cert.centre)),
+    }
+    return Sides(lhs, (cert.residual - cert.w * r) * r, terms=terms)
 
 
 @claim("sharp-noise", "The certified noise", moves, needs=NEEDS)
 def noise(c: Constants, move: Move) -> Sides:
-    terms = dot(move.every_g, move.every_g + 2 * move.slope) + move.cert.k[move.next_pair]
-    return Sides(dot(move.chance, terms) - move.cert.k[move.z], move.cell("n"))
+    """E_z[‖g‖² + 2⟨g, ∇u(θ, Z')⟩ + k(Z')] − k(z) ≤ n_j, with ‖g‖ ≤ g_j and E_z‖g‖² ≤ σ_j."""
+    cells, k, weakest = move.cert.cells, move.cert.k, move.place.weakest
+    length = norm(move.every_g)
+    lhs = dot(move.chance, length**2 + 2 * move.slope + k[move.next_pair]) - k[move.z]
+    terms = {"g": (length.max(axis=1), weakest(cells.g)), "g2": (dot(move.chance, length**2), weakest(cells.g2))}
+    return Sides(lhs, weakest(cells.n), terms=terms)
 
 
 @claim("sharp-corrector", "The certified corrector", moves, needs=NEEDS)
 def small_corrector(c: Constants, move: Move) -> Sides:
-    return Sides(np.abs(move.u).max(axis=1), move.cell("u"))
+    """|u(θ, z)| ≤ u_j and ‖∇u(θ, z)‖ ≤ U_j, for every z."""
+    cells, weakest = move.cert.cells, move.place.weakest
+    steepest = norm(move.grad_u).max(axis=1) * (1 - 1e-6)  # less the error of the differences
+    return Sides(np.abs(move.u).max(axis=1), weakest(cells.u), terms={"U1": (steepest, weakest(cells.U1))})
 
 
 @claim("sharp-step", "One step of V", moves, needs=NEEDS)
 def one_step(c: Constants, move: Move) -> Sides:
+    """E_z V' − (1 − 2aω)V ≤ aM at ω = w; and ≤ aM_j for θ's cell, at rates below, among and above the w_j."""
     cert, a = move.cert, move.a[:, None]
+    rates = {"w": cert.w, "w/2": cert.w / 2, "median w_j": np.median(cert.cells.w), "2 max w_j": 2 * cert.cells.w.max()}
+    omega = np.array(list(rates.values()))
     after = dot(move.chance, move.error(move.after) + 2 * a * move.u_after + a**2 * cert.k[move.next_pair])
-    M = {a: increment(cert, np.array([cert.w]), a, RATIO, (1 - 1 / RATIO) / a)[0] for a in set(move.a)}
-    return Sides(after - (1 - 2 * move.a * cert.w) * move.V, move.a * np.array([M[a] for a in move.a]))
+    lhs = after - (1 - 2 * move.a * omega[:, None]) * move.V
+    sizes, size_of_case = np.unique(move.a, return_inverse=True)
+    by_size = [size * increment(cert, omega, size, RATIO, (1 - 1 / RATIO) / size) for size in sizes]
+    rhs = np.stack(by_size, axis=1)[:, size_of_case]  # (rate, case, cell)
+    terms = {f"ω = {name}": (lhs[i], move.place.weakest(rhs[i])) for i, name in enumerate(rates)}
+    return Sides(lhs[0], rhs[0].max(axis=1), terms=terms)
 
 
 @claim("sharp-conversion", "From V to the error", moves, needs=NEEDS)
 def back_to_the_error(c: Constants, move: Move) -> Sides:
-    b = {a: conversion(move.cert, np.array([0.1]), RATIO * a)[0] for a in set(move.a)}
-    return Sides(move.error(move.theta) - 1.1 * move.V, np.array([b[a] for a in move.a]))
+    """‖e‖² − (1 + η)V ≤ b at η = 0.1; and ≤ b_j for θ's cell, at η = 0.1, 0 and 10."""
+    eta = np.array([0.1, 0, 10])
+    lhs = move.error(move.theta) - (1 + eta[:, None]) * move.V
+    rhs = np.stack([conversion(move.cert, eta, RATIO * a) for a in move.a], axis=1)  # (η, case, cell)
+    terms = {f"η = {value:g}": (lhs[i], move.place.weakest(rhs[i])) for i, value in enumerate(eta)}
+    return Sides(lhs[0], rhs[0].max(axis=1), terms=terms)
 
 
 @claim("sharp-short", "Our theorem, at short horizons", starts(), needs=NEEDS)
 def theorem_exactly(c: Constants, runs: Runs) -> Sides:
+    """E‖θ_T − θ*‖² ≤ (√((1 + η)V̄_T + b) + ε/w)², over every path of a few constant steps from a recurrent state."""
     cert, T = certify(runs.problem), runs.times + 1
     bound = [sharp_bound(cert, Schedule(a), theta, T) for a, theta in zip(runs.alpha[0, :, 0], runs.theta[0, :, 0])]
     return Sides(runs.mean(runs.v[1:]), np.transpose(bound), {"T": T}, largest_error(runs.problem))
@@ -186,6 +268,7 @@ def theorem_exactly(c: Constants, runs: Runs) -> Sides:
 
 @claim("sharp", "Our theorem", long_runs, needs=NEEDS)
 def theorem(c: Constants, trial: Trial) -> Sides:
+    """E‖θ_T − θ*‖² ≤ (√((1 + η)V̄_T + b) + ε/w)², by Monte Carlo, with the steps α_t = 1/(wt + 3)."""
     cert = certify(trial.problem)
     alpha = Schedule(1 / cert.w, 3 / cert.w)
     return error_against(trial, alpha, 1, lambda T: sharp_bound(cert, alpha, trial.theta_0, T))

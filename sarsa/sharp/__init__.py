@@ -1,5 +1,6 @@
-"""Our finite-sample theorems, which are not in the paper, and their certificates."""
+"""Our finite-sample bounds, which are not in the paper."""
 
-from sarsa.sharp.theorem import certify, sharp_bound
+from sarsa.sharp.certificate import Cells, Certificate
+from sarsa.sharp.theorem import bound, certify
 
-__all__ = ["certify", "sharp_bound"]
+__all__ = ["Cells", "Certificate", "bound", "certify"]

@@ -1,11 +1,11 @@
-"""What our sharper theorem needs to know about a model, and a closed form for it in any dimension."""
+"""What Theorem A needs to know about a model."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from sarsa.analysis.assumptions import require
-from sarsa.analysis.chain import Chain
 from sarsa.analysis.problem import Problem
 from sarsa.common import Array, NotApplicable, Unavailable, dense, dot, norm
 from sarsa.model.continuous import Continuous
@@ -13,32 +13,34 @@ from sarsa.model.policy import Softmax
 
 
 class Cells(NamedTuple):
-    """Bounds on pieces that cover the ball, one entry a piece. Each holds for every θ in it and every z."""
+    """The bounds (S4) on cells that cover the ball, one entry a cell. Each holds for every θ in it and every pair z."""
 
-    w: Array  # ⟨e, ḡ⟩ ≤ −w‖e‖² + residual·‖e‖
-    near: Array  # near ≤ ‖e‖
-    far: Array  # ‖e‖ ≤ far
-    reach: Array  # ‖θ‖
-    n: Array  # E[‖g‖² + 2⟨g, ∇u(θ, Z')⟩ + k(Z') | z] − k(z)
-    u: Array  # |u|
-    U1: Array  # ‖∇u‖
-    U2: Array  # the largest eigenvalue of ∇²u
-    g: Array  # ‖g‖
-    g2: Array  # E[‖g‖² | z]
+    w: Array  #: ⟨e, ḡ⟩ ≤ −w‖e‖² + residual·‖e‖
+    near: Array  #: at most ‖e‖
+    far: Array  #: at least ‖e‖
+    reach: Array  #: at least ‖θ‖
+    n: Array  #: at least E[‖g‖² + 2⟨g, ∇u(θ, Z')⟩ + k(Z') | z] − k(z)
+    u: Array  #: at least the absolute value of the corrector u
+    U1: Array  #: at least ‖∇u‖
+    U2: Array  #: at least the largest eigenvalue of ∇²u
+    g: Array  #: at least ‖g‖
+    g2: Array  #: at least E[‖g‖² | z]
 
 
-class Certificate(NamedTuple):
-    """Certified bounds around `centre`, the computed θ*, from which e is measured."""
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """The certified constants of Theorem A, from `certify`. They hold on the span of the features."""
 
-    cells: Cells
-    centre: Array
-    R: float
-    residual: float  # at least ‖ḡ(centre)‖
-    k: Array  # any fixed function of the pair; a good one averages the noise
+    cells: Cells  #: the bounds on each cell
+    centre: Array  #: c, the computed θ*, from which e = θ − c is measured
+    R: float  #: the radius of the ball
+    residual: float  #: ε, which is at least ‖ḡ(c)‖
+    k: Array  #: the k of (S3), with one entry an available pair, in the order of `phi[problem.available]`
     method: str
 
     @property
     def w(self) -> float:
+        """The weakest drift of any cell."""
         return float(self.cells.w.min())
 
     @property
@@ -48,7 +50,7 @@ class Certificate(NamedTuple):
 
     @property
     def enclosure(self) -> float:
-        """ḡ has a root within this distance of the centre, and no other root in the ball."""
+        """ε/w. ḡ has at least one root in the ball, and every such root lies within this distance of the centre."""
         return self.residual / self.w * (1 + 1e-12)
 
 
@@ -72,41 +74,3 @@ def softmax_of(problem: Problem) -> Softmax:
     if problem.span.rank < len(problem.span.used):
         raise Unavailable("the basis of dependent features is not enclosed, so drop the redundant ones")
     return problem.operator if problem.operator.lipschitz(problem.D) else Softmax(0)  # uniform, whatever β is
-
-
-def closed_form(problem: Problem) -> Certificate:
-    """Return a certificate from Lipschitz bounds on rings around θ*. Loose, and only for a small β."""
-    policy, process, star = softmax_of(problem), problem.process, problem.star
-    require(problem, "mixing")
-    if problem.assume.keys() & {"m", "rho"}:
-        raise NotApplicable("assumed constants are not certified")
-    o, R, kappa = process.transitions, problem.R, problem.constants.kappa
-    phi_squared, gamma = process.phi.power(2).sum(axis=1), process.gamma
-    overlap = process.phi[o.pair].multiply(process.phi[o.next_pair]).sum(axis=1)
-    step_squared = gamma**2 * phi_squared[o.next_pair] - 2 * gamma * overlap + phi_squared[o.pair]
-    # Elimination has a relative error of order S³ ulps in each mass; the sums add Z + N² more.
-    rounding = 16 * (process.S**3 + process.Z + problem.span.rank**2) * np.finfo(float).eps
-    g1 = np.sqrt(np.max(phi_squared[o.pair] * step_squared) + rounding)
-    g0 = np.max(np.sqrt(phi_squared[o.pair]) * np.abs(o.reward + gamma * star.q[o.next_pair] - star.q[o.pair]))
-    slop = rounding * (1 + policy.finite_beta * R * bool(problem.D)) * problem.constants.G
-
-    edges = np.append(0, np.geomspace(1e-3, 1, 150)) * (R + norm(star.theta)) * (1 + 1e-12)
-    near, far = edges[:-1], edges[1:]
-    g = np.minimum(g0 + g1 * far, np.abs(process.reward).max() + g1 * R) + slop
-    L1 = 2 * policy.lipschitz(problem.D)  # this and L2 bound the L1 norms of ∂π and ∂²π
-    L2 = L1 * policy.finite_beta * problem.D
-    H0 = 2 * (1 + kappa) * g
-    H1 = 2 * (1 + kappa) * (g1 + L1 * (g + H0 / 2))
-    H2 = 2 * (1 + kappa) * (L1 * (2 * g1 + H1) + L2 * (g + H0 / 2))
-    U1, w = H0 + far * H1, -problem.w_l - (2 + kappa) * L1 * g - slop / R
-    if not w.min() > 0:
-        raise NotApplicable("closed-form constants do not certify a drift towards θ* on the whole ball")
-    upper = (far, norm(star.theta) + far, g**2 + 2 * g * U1, far * H0, U1, 2 * H1 + far * H2, g, g**2)
-    cells = Cells(w * (1 - 1e-9), near, *(column * (1 + 1e-9) for column in upper))
-    return Certificate(cells, star.theta, R, float(norm(star.g_bar) + slop), np.zeros(process.Z), "closed form")
-
-
-def drift_rate(chain: Chain, theta_star: Array) -> Array:
-    """Return −⟨e, ḡ(θ)⟩/‖e‖² at each θ of the chain."""
-    e = chain.theta - theta_star
-    return -dot(e, chain.g_bar) / dot(e, e)

@@ -62,7 +62,10 @@ class Interval:
 
 
 def stack(parts: list[Interval]) -> Interval:
-    return Interval(*(np.array(np.broadcast_arrays(*(getattr(x, name) for x in parts))) for name in ("mid", "rad")))
+    """Return the intervals along a new first axis."""
+    mids = np.broadcast_arrays(*(part.mid for part in parts))
+    rads = np.broadcast_arrays(*(part.rad for part in parts))
+    return Interval(np.array(mids), np.array(rads))
 
 
 def contract(spec: str, x: Interval, y: Interval) -> Interval:
@@ -91,17 +94,22 @@ Jet = dict[tuple[int, ...], Interval]
 
 
 def orders(N: int) -> list[tuple[int, ...]]:
+    """Return the keys of a jet in N variables, lowest order first."""
     return [key for order in range(3) for key in combinations_with_replacement(range(N), order)]
 
 
 def leibniz(spec: str, x: Jet, y: Jet, key: tuple[int, ...]) -> list[Interval]:
     """Return the terms of one derivative of a product."""
-    splits = [(key[:cut], key[cut:]) for cut in range(len(key) + 1)] + [(key[1:], key[:1])] * (len(key) == 2)
+    splits = [(key[:cut], key[cut:]) for cut in range(len(key) + 1)]
+    if len(key) == 2:
+        splits.append((key[1:], key[:1]))
     return [contract(spec, x[a], y[b]) for a, b in splits if a in x and b in y]
 
 
 def product(spec: str, x: Jet, y: Jet, N: int) -> Jet:
-    return {key: sum(terms[1:], terms[0]) for key in orders(N) if (terms := leibniz(spec, x, y, key))}
+    """Return the jet of `contract(spec, x, y)`."""
+    derivatives = {key: leibniz(spec, x, y, key) for key in orders(N)}
+    return {key: sum(terms[1:], terms[0]) for key, terms in derivatives.items() if terms}
 
 
 def plus(x: Jet, y: Jet) -> Jet:
@@ -110,7 +118,8 @@ def plus(x: Jet, y: Jet) -> Jet:
 
 def tighten(at_centre: Jet, on_box: Jet, delta: Interval) -> Jet:
     """Return sharper enclosures on the box, by the mean value theorem; δ is the box less its centre."""
-    jet = dict(on_box)
-    for key in sorted((key for key in jet if len(key) < 2), key=len, reverse=True):
-        jet[key] = sum((jet[tuple(sorted((*key, i)))] * delta[i] for i in range(len(delta.mid))), at_centre[key])
+    jet, axes = dict(on_box), range(len(delta.mid))
+    for i in axes:
+        jet[(i,)] = sum((jet[min(i, j), max(i, j)] * delta[j] for j in axes), at_centre[(i,)])
+    jet[()] = sum((jet[(j,)] * delta[j] for j in axes), at_centre[()])
     return jet
