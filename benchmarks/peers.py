@@ -47,7 +47,7 @@ def task(problem: Problem, alpha: float) -> Task:
         cdf[z, : k - 1], y[z, :k], r[z, :k] = np.cumsum(p.probability[o])[:-1], p.next_state[o], p.reward[o]
     phi = None if p.tabular else p.features.reshape(p.S, A, -1)
     end = p.S - int(not p.live.all())
-    return Task(cdf, y, r, phi, np.cumsum(p.start), end, A, p.gamma, problem.policy.beta, alpha, problem.R)
+    return Task(cdf, y, r, phi, np.cumsum(p.start), end, A, p.gamma, problem.operator.beta, alpha, problem.R)
 
 
 def python_loop(k: Task, steps: int, replicas: int) -> Array:

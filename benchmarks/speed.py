@@ -18,8 +18,6 @@ import peers  # noqa: E402
 from sarsa.analysis.problem import Problem  # noqa: E402
 from sarsa.common import Array  # noqa: E402
 from sarsa.model.examples import garnet  # noqa: E402
-from sarsa.model.policy import Softmax  # noqa: E402
-from sarsa.model.sources import load  # noqa: E402
 from sarsa.model.update import Schedule  # noqa: E402
 from sarsa.simulation.plain import Setup  # noqa: E402
 from sarsa.simulation.run import run  # noqa: E402
@@ -37,8 +35,13 @@ def seconds(call: Callable[[], object]) -> float:
 
 def ours(problem: Problem, steps: int, workers: int | None = None) -> Runner:
     world = FiniteWorld(problem.process)
-    setup = Setup(world, problem.policy, problem.R, Schedule(ALPHA), np.zeros(world.N))
-    return lambda n: run(setup, np.array([steps]), n, 0, setup.theta_0, keep=True, workers=workers).iterates[0]
+    setup = Setup(world, problem.operator, problem.R, Schedule(ALPHA), np.zeros(problem.process.N))
+
+    def final(replicas: int) -> Array:
+        errors = run(setup, np.array([steps]), replicas, 0, setup.theta_0, keep=True, workers=workers)
+        return errors.iterates[0][:, world.columns]
+
+    return final
 
 
 def race(entries: dict[str, tuple[Runner, int, int]]) -> dict[str, float]:
@@ -48,7 +51,7 @@ def race(entries: dict[str, tuple[Runner, int, int]]) -> dict[str, float]:
 
 
 def workload(name: str) -> None:
-    problem = Problem(load(name), Softmax(1.0))
+    problem = Problem(name, beta=1.0)
     task, short, long = peers.task(problem, ALPHA), 2_000, 200_000
     makers = {  # how to make the runner, its timed horizon, and the batch sizes to try
         "ours": (partial(ours, problem), long, [1024]),
@@ -63,8 +66,8 @@ def workload(name: str) -> None:
         compiling[peer] = seconds(partial(go, sizes[0])) - seconds(partial(go, sizes[0]))
         best = max(sizes, key=lambda n: n / min(seconds(partial(go, n)) for _ in range(2)))
         entries[peer] = go, steps, best
-        theta = make(short)(64 if peer == "Python loop" else 1024)[:, : problem.process.N]
-        error = np.sum((theta - problem.theta_star) ** 2, axis=1)
+        theta = make(short)(64 if peer == "Python loop" else 1024)[:, : problem.span.rank]
+        error = np.sum((theta - problem.span.lower(problem.theta_star)) ** 2, axis=1)
         errors[peer] = error.mean(), error.std(ddof=1) / np.sqrt(len(error))
         gap, noise = errors[peer][0] - errors["ours"][0], np.hypot(errors[peer][1], errors["ours"][1])
         assert abs(gap) <= 4 * noise, f"{peer} disagrees on {name}: {errors}"

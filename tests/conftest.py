@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import sarsa
 from sarsa.cli import main
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
@@ -12,6 +13,11 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--models", type=int, default=8, help="how many random MDPs the sweeps try")
+
+
+@pytest.fixture(scope="session")
+def three_states_claims():
+    return {claim["id"]: claim for claim in sarsa.check_claims("three-states")["claims"]}
 
 
 @pytest.fixture

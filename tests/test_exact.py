@@ -6,22 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from models import random_small
 from pytest import approx
 
 import sarsa
-from sarsa.analysis import bounds, drift, linear
-from sarsa.analysis.asymptotics import Limit
+from sarsa import Limit, Problem, Schedule, largest_beta, ring
+from sarsa.analysis import drift, linear
 from sarsa.analysis.chain import d_tv, dobrushin
-from sarsa.analysis.paths import enumerate_paths
-from sarsa.analysis.problem import largest_beta
-from sarsa.claims.cases import ball
-from sarsa.claims.coupling import Coupling
-from sarsa.common import NotApplicable
-from sarsa.model.continuous import ring
-from sarsa.model.examples import random_small
-from sarsa.model.policy import Sparsemax
-from sarsa.model.update import Schedule
-from sarsa.results import pose
 
 THREE_STATES = {  # β: θ*, w_l, P_θ*, lim MSE/α, lim t·MSE at a = 3
     0: (
@@ -58,25 +49,27 @@ THREE_STATES = {  # β: θ*, w_l, P_θ*, lim MSE/α, lim t·MSE at a = 3
 @pytest.mark.parametrize("beta", THREE_STATES)
 def test_three_states(beta):
     theta, w_l, P, constant, harmonic = THREE_STATES[beta]
-    problem = pose("three-states", beta)
+    problem = Problem("three-states", beta=beta)
     assert problem.theta_star == approx(theta, abs=1e-9)
     assert problem.w_l == approx(w_l, abs=1e-9)
-    assert problem.star.P.tolist() == approx(P, abs=1e-9)
+    assert problem.star.stationary.tolist() == approx(P, abs=1e-9)
     limit = Limit(problem)
-    assert np.trace(limit.covariance(Schedule(0.01))) == approx(constant, abs=1e-6)
+    assert limit.error(Schedule(0.01)) == approx(constant, abs=1e-6)
     if harmonic:
-        assert limit.constant(3) == approx(harmonic, abs=1e-6)
+        assert 3 * np.trace(limit.covariance(Schedule(3, 1))) == approx(harmonic, abs=1e-6)
     else:
-        with pytest.raises(NotApplicable, match="1/T rate"):
-            limit.constant(3)
+        with pytest.raises(sarsa.Unavailable, match="1/T rate"):
+            limit.error(Schedule(3, 1))
 
 
 def test_objects_at_one_theta():
-    problem = pose("three-states", 1)
+    problem = Problem("three-states", beta=1)
     one, two = problem.chain([1, -1]), problem.chain([-1, 1])
-    assert drift.drift_matrix(one).ravel() == approx([-0.4033863951, 0.0425587281, 0.0307069088, -0.2583191690])
-    assert drift.drift_vector(one) == approx([0.2948172023, 0.0784342419])
-    assert (d_tv(one.P, two.P), d_tv(one.mu, two.mu)) == approx((0.2307205570, 0.6784873170))
+    assert one.A.ravel() == approx([-0.4033863951, 0.0425587281, 0.0307069088, -0.2583191690])
+    assert one.b == approx([0.2948172023, 0.0784342419])
+    assert (d_tv(one.stationary, two.stationary), d_tv(one.mu.ravel(), two.mu.ravel())) == approx(
+        (0.2307205570, 0.6784873170)
+    )
 
 
 def test_constants_and_values():
@@ -91,8 +84,8 @@ def test_constants_and_values():
 
 
 def test_assumption_2_is_undecided_between_the_certificate_and_the_witness():
-    edge = largest_beta(pose("three-states"))
-    verdicts = [pose("three-states", edge * factor).assumption_2.status for factor in (1, 1.03, 1.3)]
+    edge = largest_beta(Problem("three-states"))
+    verdicts = [sarsa.check("three-states", beta=edge * factor)["assumptions"]["2"] for factor in (1, 1.03, 1.3)]
     assert edge == approx(0.02, rel=0.05) and verdicts == ["holds", "undecided", "fails"]
 
 
@@ -115,14 +108,14 @@ def test_gymnasium(cli, name, rank, values):
 
 def test_a_tiny_w_l_keeps_its_digits():
     """On CliffWalking the rarest pair all but decouples, so w_l is its own diagonal entry of A."""
-    problem = pose("gym:CliffWalking-v1", 1)
-    assert problem.w_l == approx(drift.drift_matrix(problem.star).diagonal().max(), rel=1e-2, abs=0)
+    problem = Problem("gym:CliffWalking-v1", beta=1)
+    assert problem.w_l == approx(problem.star.A_on_span.diagonal().max(), rel=1e-2, abs=0)
     assert -1e-47 < problem.w_l < 0
 
 
 def test_sparse_eigenvalues_match_dense_ones():
-    problem = pose(sarsa.load(model := sarsa.garnet(110, 2, 1), features=sarsa.tabular_features(model)), 0.3)
-    A = drift.drift_matrix(problem.star).toarray()
+    problem = Problem(sarsa.load(model := sarsa.garnet(110, 2, 1), features=sarsa.tabular_features(model)), beta=0.3)
+    A = problem.basis.T @ problem.star.A @ problem.basis
     assert problem.w_l == approx(np.linalg.eigvalsh(A + A.T)[-1] / 2)
     assert drift.abscissa(problem.star) == approx(np.linalg.eigvals(drift.jacobian(problem.star)).real.max())
 
@@ -130,8 +123,8 @@ def test_sparse_eigenvalues_match_dense_ones():
 @given(st.integers(0, 10_000), st.floats(0, 3), st.sampled_from([0, 0.2]))
 def test_against_brute_force(seed, beta, epsilon):
     rng = np.random.default_rng(seed)
-    P, r, phi = rng.dirichlet(np.ones(3), (3, 2)), rng.normal(size=(3, 2, 3)), ball(rng, (3, 2, 2), 1)
-    problem, theta = pose(sarsa.from_arrays(P, r, phi, gamma=0.7), beta, epsilon), rng.normal(size=2)
+    P, r, phi = rng.dirichlet(np.ones(3), (3, 2)), rng.normal(size=(3, 2, 3)), rng.uniform(-0.7, 0.7, (3, 2, 2))
+    problem, theta = Problem(sarsa.from_arrays(P, r, phi, gamma=0.7), beta=beta, epsilon=epsilon), rng.normal(size=2)
     weights = np.exp(beta * phi @ theta)
     pi = (1 - epsilon) * weights / weights.sum(axis=1, keepdims=True) + epsilon / 2
     law = np.linalg.matrix_power(np.einsum("xa,xay->xy", pi, P), 4096)[0]
@@ -141,60 +134,23 @@ def test_against_brute_force(seed, beta, epsilon):
         A += psi * np.outer(phi[x, a], 0.7 * phi[y, c] - phi[x, a])
         b += psi * phi[x, a] * r[x, a, y]
     chain = problem.chain(theta)
-    assert drift.drift_matrix(chain) == approx(A, abs=1e-10) and chain.g_bar == approx(A @ theta + b, abs=1e-10)
+    assert chain.A == approx(A, abs=1e-10) and chain.g_bar == approx(A @ theta + b, abs=1e-10)
     slopes = (problem.chain(theta + 1e-6 * np.eye(2)).g_bar - problem.chain(theta - 1e-6 * np.eye(2)).g_bar) / 2e-6
     assert drift.jacobian(chain) == approx(slopes.T, abs=1e-7)
 
 
 @given(st.integers(0, 10_000), st.floats(0, 2), st.booleans())
-def test_certificates_hold_on_the_ball(seed, beta, sparse):
-    problem = (
-        pose(random_small(seed), policy=Sparsemax(beta, 0.1), radius=2)
-        if sparse
-        else pose(random_small(seed), beta, radius=2)
-    )
-    c, theta = problem.constants, ball(np.random.default_rng(seed), (2, 50, problem.process.N), 2)
+def test_certificates_hold_on_the_ball(seed, beta, own):
+    def softmax(q):
+        return np.exp(beta * q) / np.exp(beta * q).sum(axis=-1, keepdims=True)
+
+    policy = {"policy": sarsa.Policy(softmax, C=beta / 2)} if own else {"beta": beta}
+    problem = Problem(random_small(seed), radius=2, **policy)
+    c, theta = problem.constants, problem.sample(100, seed).reshape(2, 50, -1)
     one, two = problem.chain(theta[0]), problem.chain(theta[1])
-    assert np.all(np.abs(one.pi - two.pi).max(axis=1) <= c.C * np.linalg.norm(theta[0] - theta[1], axis=1) + 1e-14)
+    assert np.all(np.abs(one.pi - two.pi).max(axis=(1, 2)) <= c.C * np.linalg.norm(theta[0] - theta[1], axis=1) + 1e-14)
     for t in (1, 2, 3, 7, 30):
         assert dobrushin(np.linalg.matrix_power(one.K, t)).max() <= c.m * c.rho**t + 1e-13
-
-
-def test_coupling_by_enumeration():
-    problem = pose("three-states", 1)
-    o = problem.process.transitions
-    first = np.flatnonzero((o.pair == 1) & (o.next_pair == 4))  # X = 0, A = 1, then X = 2
-    window = Coupling.at(problem, [1, -1], 6, first.item(), alpha=0.1)
-    assert window.gap_O[0] == approx([0.0027815897, 0.0103228645, 0.0203870859, 0.0289510677, 0.0367396999])
-
-
-@pytest.mark.parametrize("block, error", [(1, 3.6017286915), (3, 3.6078241220)])
-def test_error_by_enumeration(block, error):
-    p = pose("three-states", 5)
-    paths = enumerate_paths(p.process, p.policy, 2, np.array([[1.0, -1]]), 2 / np.arange(1, 6), state=0, block=block)
-    assert paths.mean(np.sum((paths.theta[-1] - p.theta_star) ** 2, axis=-1)) == approx([error], abs=1e-9)
-
-
-def test_theorems_against_their_formulas_written_out():
-    c, log = pose("three-states").constants, np.log(1000) + 1
-    G, C, lam, rho, w = c.G, c.C, c.lam, c.rho, c.w_s
-
-    def first(alpha, B=1):
-        return next(t for t in range(0, 99, B) if rho**t <= alpha)
-
-    t = first(1 / (2 * w * 1001))
-    line = G**2 * (8 * C * G * t**2 + (12 + 2 * lam * C) * t + 1) * log / (4 * w) + 2 * G**2 * (t * w + w + 1 / rho) / w
-    assert bounds.theorem_1(c, w, 1000) == approx(line / (w * 1000))
-    t = first(0.01)
-    floor = 0.01 * G**2 * ((12 + 2 * lam * C) * t + 8 * G * C * t**2 + 8 / rho + 1) / (2 * w)
-    assert bounds.theorem_2(c, 0.01, 1000, 3) == approx(3 * np.exp(-20 * w) + floor)
-    t = first(1 / (2 * w * 3000), 3)
-    logs = (6 + lam * C) * G**2 * t + (6.5 + lam * C) * G**2 * 3 + 2 * C * G**3 * t**2
-    line = 4 * G**2 * (t + 3) * w + log * logs + 4 * G**2 / rho + 1.5 * G**2
-    assert bounds.theorem_3(c, w, 3, 1000) == approx(line / (w**2 * 3000))
-    t = first(0.01, 3)
-    floor = 0.01 * (3 * G**2 + 2 * (6 + lam * C) * G**2 * (t + 3) + 8 * G**2 / rho + 4 * C * G**3 * t**2) / (2 * w)
-    assert bounds.theorem_3_constant(c, 0.01, 3, 1000, 3) == approx(3 * np.exp(-60 * w) + floor)
 
 
 def test_elimination_keeps_tiny_masses():
@@ -235,4 +191,4 @@ def test_dependent_features_give_the_root_of_least_norm():
 def test_a_continuous_model_is_judged_by_its_own_constants():
     result = sarsa.check(ring(), beta=0.001)
     assert result["constants"]["rho"] == approx(0.6 / 1.3) and result["constants"]["C"] == 0.0005
-    assert result["theta_star"] == approx(pose(ring().quadrature(128), 0.001).theta_star, abs=1e-12)
+    assert result["theta_star"] == approx(Problem(ring().quadrature(128), beta=0.001).theta_star, abs=1e-12)

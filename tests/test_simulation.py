@@ -12,14 +12,10 @@ from numba import njit
 from pytest import approx
 
 import sarsa
-from sarsa.analysis.paths import enumerate_paths
-from sarsa.analysis.paths import law as law_of
-from sarsa.model.continuous import ring
-from sarsa.model.policy import Softmax, Sparsemax
-from sarsa.model.update import Schedule
-from sarsa.results import pose
+from sarsa import Problem, Schedule, ring
+from sarsa.model.policy import Softmax
 from sarsa.simulation import lanes
-from sarsa.simulation.plain import Setup, coupled
+from sarsa.simulation.plain import Setup
 from sarsa.simulation.run import run
 from sarsa.simulation.worlds import FiniteWorld, pick
 
@@ -48,17 +44,17 @@ def both_paths(setup, steps):
     "block, epsilon, alpha", [(1, 0, Schedule(3, 2)), (3, 0.2, Schedule(0.7)), (50, 0.2, Schedule(2, 0))]
 )
 def test_the_kernel_follows_the_plain_path(data, name, block, epsilon, alpha):
-    world = FiniteWorld(pose(MODELS[name]()).process)
-    theta_0 = np.cos(np.arange(world.N)) / world.N
+    process = Problem(MODELS[name]()).process
+    world, theta_0 = FiniteWorld(process), np.cos(np.arange(process.N)) / process.N
     plain, compiled = both_paths(Setup(world, Softmax(2, epsilon), 1, alpha, theta_0, block), [1, 2, 7, 130, 400])
     assert plain.std() > 1e-3 and np.abs(plain - compiled).max() < 1e-11
 
 
 @pytest.mark.parametrize("block", [1, 3])
 def test_constant_projection_does_not_underflow(block):
-    world = FiniteWorld(pose(sparse_features()).process)
+    world = FiniteWorld(Problem(sparse_features()).process)
     plain, compiled = both_paths(
-        Setup(world, Softmax(50, 0.2 * (block > 1)), 1e-3, Schedule(1), np.zeros(world.N), block), [900]
+        Setup(world, Softmax(50, 0.2 * (block > 1)), 1e-3, Schedule(1), np.zeros(70), block), [900]
     )
     assert np.linalg.norm(compiled, axis=-1).max() == approx(1e-3) and np.abs(plain - compiled).max() < 1e-12
 
@@ -77,7 +73,7 @@ def test_exp_is_within_its_stated_error():
 
 def test_sampling_has_the_right_law_and_skips_impossible_outcomes():
     p = np.array([0, 0.3333, 0.0001, 0.2, 0.4665, 0])
-    world = FiniteWorld(pose(sarsa.from_arrays(np.tile(p, (6, 1, 1)), np.ones((6, 1)))).whole)
+    world = FiniteWorld(Problem(sarsa.from_arrays(np.tile(p, (6, 1, 1)), np.ones((6, 1)))).reachable)
     u = np.append((np.arange(200_000) + 0.5) / 200_000, [0, 1 - 2**-52])
     y, _ = world.step(np.zeros(len(u), int), np.zeros(len(u), int), u[:, None])
     for drawn in (y, pick(p, u)):
@@ -136,7 +132,6 @@ def test_a_users_policy_and_sampler():
     options = {"steps": 200, "replicas": 8, "step_size": 3, "block": 2}
     ours = sarsa.simulate("three-states", beta=1, **options)
     assert sarsa.simulate("three-states", policy=mine, **options)["mse"] == approx(ours["mse"])
-    assert Sparsemax(1, 0)(np.array([0.5, 0, -3])) == approx([0.75, 0.25, 0])
     with pytest.raises(sarsa.InputError, match="summing to 1"):
         sarsa.check("three-states", policy=sarsa.Policy(np.exp))
     result = sarsa.simulate(ring(), steps=4000, replicas=400, theta0=sarsa.check(ring())["theta_star"])  # no transient
@@ -144,19 +139,6 @@ def test_a_users_policy_and_sampler():
     assert result["bounds"]["sharp"] is None
     blind = sarsa.simulate(replace(ring(), density=None), steps=10, replicas=3, radius=2, iterates=True)
     assert blind["mse"] is None and blind["iterates"].shape == (len(blind["steps"]), 3, 3)
-
-
-def test_the_coupled_chains_have_the_right_laws():
-    problem = pose("three-states", 1)
-    setup = Setup(FiniteWorld(problem.process), problem.policy, 2, Schedule(0.5), np.array([1.0, -1]))
-    real, frozen = coupled(setup, 1, 2, 0.0, 4, 20_000, 0)
-    chain = problem.chain(setup.theta_0)
-    law = np.linalg.matrix_power(chain.K, 4)[2].repeat(2) * chain.pi
-    assert np.bincount(frozen[-1], minlength=6) / 20_000 == approx(law, abs=0.015)
-    outcome = np.flatnonzero((problem.process.pair == 1) & (problem.process.next_state == 2))
-    paths = enumerate_paths(problem.process, problem.policy, 2, setup.theta_0[None], np.full(5, 0.5), outcome=outcome)
-    assert np.bincount(real[-1], minlength=6) / 20_000 == approx(law_of(paths, paths.pair[-1], 6)[0], abs=0.015)
-    assert np.array_equal(real[:2], frozen[:2]) and np.any(real[-1] != frozen[-1])
 
 
 def test_check_does_not_import_the_compiler():

@@ -1,0 +1,37 @@
+"""What the first release answered still stands: its keys, exact values, claim ids and each seed's runs.
+
+In the stored answers, null stands for a value that was missing, or that may improve, such as our own bound.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+ANSWERS = json.loads((Path(__file__).parent / "data/first-release.json").read_text(encoding="utf-8"))
+CLAIMS = ANSWERS.pop("claims three-states")["claims"]
+
+
+def leaves(value, path=()):
+    if not isinstance(value, dict | list):
+        return {path: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {path: "branch"} | {place: leaf for key, item in items for place, leaf in leaves(item, (*path, key)).items()}
+
+
+@pytest.mark.parametrize("words", ANSWERS)
+def test_a_command_answers_as_it_did(cli, data, words):
+    old, new = leaves(ANSWERS[words]), leaves(cli(*words.split()))
+    assert old.keys() <= new.keys()
+    numbers = {path: value for path, value in old.items() if isinstance(value, float)}
+    others = {path: value for path, value in old.items() if isinstance(value, str | int)}
+    assert {path: new[path] for path in numbers} == approx(numbers, rel=1e-7, abs=1e-12)
+    assert {path: new[path] for path in others} == others
+
+
+def test_each_claim_keeps_its_id_and_its_witness_keys(three_states_claims):
+    for id, (display, kind, identity, keys) in CLAIMS.items():
+        claim = three_states_claims[id]
+        assert (claim["display"], claim["kind"], claim["identity"]) == (display, kind, identity)
+        assert set(keys.split()) <= claim["witness"].keys(), id
