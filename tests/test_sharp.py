@@ -72,7 +72,8 @@ def test_each_box_encloses_its_corners(seed, beta, epsilon):
     problem = Problem(random_small(seed), beta=beta, epsilon=epsilon, starts=0)
     rng, centre, h = np.random.default_rng(seed), problem.sample(20, seed), 1e-4
     k = rng.normal(size=problem.process.Z)
-    cells = survey(problem, centre.T, np.full(20, 0.002), k).cells
+    centre = centre[np.linalg.norm(centre - problem.theta_star, axis=1) > 0.01]  # a box on θ* has no w of its own
+    cells = survey(problem, centre.T, np.full(len(centre), 0.002), k).cells
     theta, way = centre + rng.choice([-0.0018, 0.0018], centre.shape), rng.normal(size=centre.shape)
     way *= h / np.linalg.norm(way, axis=1, keepdims=True)
     before, u, after = (corrector(problem, theta + step * way) for step in (-1, 0, 1))
