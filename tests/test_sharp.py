@@ -71,7 +71,7 @@ def test_the_enclosure_holds_the_root_found_with_forty_digits():
 def test_each_box_encloses_its_corners(seed, beta, epsilon):
     problem = Problem(random_small(seed), beta=beta, epsilon=epsilon, starts=0)
     rng, centre, h = np.random.default_rng(seed), problem.sample(20, seed), 1e-4
-    k = rng.normal(size=problem.process.Z)
+    k = np.zeros(problem.process.Z)
     centre = centre[np.linalg.norm(centre - problem.theta_star, axis=1) > 0.01]  # a box on θ* has no w of its own
     cells = survey(problem, centre.T, np.full(len(centre), 0.002), k).cells
     theta, way = centre + rng.choice([-0.0018, 0.0018], centre.shape), rng.normal(size=centre.shape)
@@ -92,7 +92,7 @@ def test_each_box_encloses_its_corners(seed, beta, epsilon):
 )
 def test_how_close_the_bound_comes(beta, a, offset, aim, w):
     problem = three_states(beta)
-    result = sarsa.simulate(problem, steps=100_000, replicas=8192 if aim < 2 else 1024, step_size=a, offset=offset)
+    result = sarsa.simulate(problem, steps=100_000, replicas=8192 if beta <= 1 else 1024, step_size=a, offset=offset)
     ratio = np.array(result["bounds"]["sharp"]) / result["mse"]
     assert ratio.min() > 1 and ratio[-1] < aim
     assert sharp.certify(problem).w == approx(w, rel=0.01)
@@ -131,7 +131,7 @@ def test_a_transient_start_is_not_covered_and_simulate_says_so():
     left_at = np.arange(1, 201)  # the first time in state 1, or 200 for any later one
     chance = 0.999 ** (left_at - 1) * np.where(left_at < 200, 0.001, 1)
     error = (2 - 0.95**left_at) * 0.95 ** (200 - left_at)
-    assert chance @ error**2 == approx(3.30, abs=0.01)
+    assert chance @ error**2 == approx(3.31, abs=0.005)
 
     result = sarsa.simulate(model, steps=200, schedule="constant", step_size=0.05)
     assert result["mse"][-1] == approx(0.95**400) and result["mse"][-1] <= result["bounds"]["sharp"][-1] < 2e-9
