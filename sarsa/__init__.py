@@ -7,6 +7,7 @@ from sarsa.analysis.asymptotics import Limit
 from sarsa.analysis.problem import Problem
 from sarsa.answers.check import check
 from sarsa.answers.claims import check_claims, search
+from sarsa.answers.report import report
 from sarsa.answers.simulate import simulate
 from sarsa.common import InputError, Unavailable
 from sarsa.experiment import every_path, monte_carlo, window
@@ -19,7 +20,6 @@ from sarsa.model.mdp import Model
 from sarsa.model.policy import Policy
 from sarsa.model.sources import load
 from sarsa.model.update import Schedule
-from sarsa.reporting import report
 
 __all__ = [
     "Continuous",

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 import yaml
 
-from sarsa.reporting import execute
+from sarsa.answers.report import execute
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))

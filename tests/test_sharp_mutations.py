@@ -114,7 +114,7 @@ def test_a_broken_formula_violates_a_claim(function, old, new, name, term):
 def toy(residual=0.01, k=(-2.0, 1.0), **bounds):
     """Return a certificate with R = 4, the centre 1 and so d = 3. A bound that is not given is 0."""
     columns = np.broadcast_arrays(*(np.atleast_1d(bounds.get(name, 0.0)) for name in Cells._fields))
-    return Certificate(Cells(*columns), np.ones(1), 4.0, residual, np.array(k), "by hand")
+    return Certificate(Cells(*columns), np.ones(1), 4.0, residual, np.array(k), "by hand", C=0.5, spread=0.25)
 
 
 def M_by_hand():

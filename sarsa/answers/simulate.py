@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sarsa import sharp
 from sarsa.analysis import bounds
 from sarsa.analysis.assumptions import theorems_apply
 from sarsa.analysis.asymptotics import Limit, least_step_size
@@ -15,7 +16,6 @@ from sarsa.experiment import first_theta
 from sarsa.model.continuous import Continuous
 from sarsa.model.policy import Policy, Softmax, choose_policy
 from sarsa.model.update import Schedule
-from sarsa.sharp.theorem import certify, sharp_bound
 from sarsa.simulation.plain import Setup
 from sarsa.simulation.run import run
 from sarsa.simulation.worlds import ContinuousWorld, FiniteWorld, World
@@ -139,24 +139,22 @@ def _default_steps(problem: Problem | None, harmonic: bool, block: int, steps: i
 def _theory(
     problem: Problem, answer: Answer, alpha: Schedule, block: int, theta_0: Array, grid: Array
 ) -> dict[str, Any]:
-    def start_inside() -> None:
+    def paper() -> Array:
         if norm(theta_0) > problem.R * (1 + 1e-14):
             raise NotApplicable("θ_0 lies outside the ball")
-
-    def paper() -> Array:
-        start_inside()
         bound = bounds.paper_bound(problem, alpha, block, grid, float(norm(theta_0 - problem.theta_star) ** 2))
         if np.isnan(bound).any():
             answer.notes.append("bounds.paper is null at times inside a block, of which Theorem 3 says nothing.")
         return bound
 
     def ours() -> Array:
-        start_inside()
-        if block > 1:
-            raise NotApplicable("our theorem covers plain SARSA, not fitted")
-        cert = certify(problem)
-        answer.notes.append(f"bounds.sharp is this project's theorem, not the paper's, certified by {cert.method}.")
-        return sharp_bound(cert, alpha, theta_0, grid)
+        found = sharp.theorems(problem, alpha, grid, theta0=theta_0, block=block)
+        best = min(found, key=lambda name: found[name][-1])
+        answer.notes.append(
+            "bounds.sharp is the least of this project's bounds, which are not the paper's. "
+            f"At the last step it is that of Theorem {best}."
+        )
+        return np.min(list(found.values()), axis=0)
 
     def prediction() -> Array:
         limit = Limit(problem).error(alpha)

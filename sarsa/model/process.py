@@ -112,6 +112,10 @@ class Process:
         """Each pair's action, by its label."""
         return np.where(self.live, self.actions[self.pair_action], "(restart)")
 
+    def describe(self, z: Any) -> str:
+        """Name a pair in the model's own terms."""
+        return f"action {str(self.pair_labels[z])!r} at state {str(self.states[self.pair_state[z]])!r}"
+
     def rows(self, z: Any) -> Array:
         """Return φ(z) for an array of pairs."""
         if sparse.issparse(self.features):

@@ -1,6 +1,7 @@
 """Our finite-sample bounds, which are not in the paper."""
 
 from sarsa.sharp.certificate import Cells, Certificate
-from sarsa.sharp.theorem import bound, certify
+from sarsa.sharp.least import bound, theorems
+from sarsa.sharp.theorem import certify
 
-__all__ = ["Cells", "Certificate", "bound", "certify"]
+__all__ = ["Cells", "Certificate", "bound", "certify", "theorems"]

@@ -37,6 +37,8 @@ class Certificate:
     residual: float  #: ε, which is at least ‖ḡ(c)‖
     k: Array  #: the k of (S3), with one entry an available pair, in the order of `phi[problem.available]`
     method: str
+    C: float  #: the total variation by which the policy can move, for each unit that θ moves
+    spread: float  #: γD, which bounds how much the next action changes the update, for each unit of ‖θ‖
 
     @property
     def w(self) -> float:
@@ -54,6 +56,12 @@ class Certificate:
         return self.residual / self.w * (1 + 1e-12)
 
 
+def assemble(problem: Problem, cells: Cells, residual: float, k: Array, method: str) -> Certificate:
+    D = problem.D * (1 + 1e-12)
+    C = softmax_of(problem).lipschitz(D)
+    return Certificate(cells, problem.theta_star, problem.R, residual, k, method, C, spread=problem.gamma * D)
+
+
 def corrector(problem: Problem, theta: Array) -> Array:
     """Return u(θ, z) = ⟨θ − θ*, h_θ(z)⟩, where h − Q_θh = f − ḡ and μ_θ*ᵀh = 0. In plain floating point."""
     process, chain, mu = problem.process, problem.chain(theta), problem.star.pair_mu
@@ -67,10 +75,8 @@ def corrector(problem: Problem, theta: Array) -> Array:
 
 
 def softmax_of(problem: Problem) -> Softmax:
-    """Return the policy, if our theorem can speak of this problem at all."""
+    """Return the policy, if our theorems can speak of this problem at all."""
     require(problem, "ball", "lipschitz")
     if type(problem.operator) is not Softmax or isinstance(problem.source, Continuous):
-        raise NotApplicable("its constants are certified only for softmax policies on finite models")
-    if problem.span.rank < len(problem.span.used):
-        raise Unavailable("the basis of dependent features is not enclosed, so drop the redundant ones")
+        raise NotApplicable("our constants are certified only for softmax policies on finite models")
     return problem.operator if problem.operator.lipschitz(problem.D) else Softmax(0)  # uniform, whatever β is

@@ -5,7 +5,7 @@ import numpy as np
 from sarsa.analysis.assumptions import require
 from sarsa.analysis.problem import Problem
 from sarsa.common import NotApplicable, norm
-from sarsa.sharp.certificate import Cells, Certificate, softmax_of
+from sarsa.sharp.certificate import Cells, Certificate, assemble, softmax_of
 
 MARGIN = 1e-9  # outweighs the rounding of each formula
 
@@ -55,4 +55,4 @@ def closed_form(problem: Problem) -> Certificate:
         g=g * (1 + MARGIN),
         g2=g**2 * (1 + MARGIN),
     )
-    return Certificate(cells, star.theta, R, float(norm(star.g_bar) + slop), np.zeros(process.Z), "closed form")
+    return assemble(problem, cells, float(norm(star.g_bar) + slop), np.zeros(process.Z), "closed form")

@@ -8,7 +8,7 @@ import numpy as np
 from sarsa.analysis.problem import Problem
 from sarsa.common import Array, NotApplicable, Unavailable, norm
 from sarsa.sharp.boxes import UP, Survey, noise, solve, survey
-from sarsa.sharp.certificate import Cells, Certificate, softmax_of
+from sarsa.sharp.certificate import Cells, Certificate, assemble, softmax_of
 from sarsa.sharp.intervals import MAX_TERMS, Interval, orders
 
 MAX_FEATURES = 3
@@ -55,7 +55,7 @@ def branch_and_bound(problem: Problem, budget: float = 1, coarse: bool = False) 
     cells = _without(cells, worst)  # any that were split last had no part in the ball
     if not (np.isfinite(cells).all() and cells.w.min() > 0):
         raise Unavailable("branch and bound spent its budget before it could certify the drift")
-    return Certificate(merge(cells), star.theta, R, residual, k, "branch and bound")
+    return assemble(problem, merge(cells), residual, k, "branch and bound")
 
 
 def _split(centre: Array, half_width: Array, R: float) -> tuple[Array, Array]:

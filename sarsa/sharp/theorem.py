@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from sarsa.analysis.problem import Problem
 from sarsa.common import Array, NotApplicable, Unavailable, norm, remembered
-from sarsa.experiment import checkpoints, first_theta
 from sarsa.model.update import Schedule
 from sarsa.sharp.certificate import Certificate, softmax_of
 from sarsa.sharp.closed import closed_form
@@ -23,20 +22,6 @@ UP = 1 + 1e-10  # outweighs the rounding of each formula below
 ETA = np.append(0, np.geomspace(1e-3, 10, 30))  # the values of η that are tried
 
 
-def bound(problem: Problem, alpha: Schedule, times: Any, *, theta0: Any = None) -> Array:
-    """Return the least of our certified bounds on E‖θ_t − θ*‖², at each of the increasing `times`.
-
-    The arguments are those of `monte_carlo`. θ_0 must lie in the ball, and the first state may be any of
-    `problem.states`, the recurrent class: a start in a transient state is not covered. Where none of our theorems
-    applies, it raises `Unavailable` with the reason.
-    """
-    theta_0 = problem.span.project(first_theta(theta0, problem.process.N))
-    if norm(theta_0) > problem.R * (1 + 1e-14):
-        raise NotApplicable("θ_0 lies outside the ball")
-    times = checkpoints(times)
-    return sharp_bound(certify(problem), alpha, theta_0, times)
-
-
 def certify(problem: Problem, *, quick: bool = False) -> Certificate:
     """Return a certificate for Theorem A, or raise `Unavailable` with the reason.
 
@@ -44,6 +29,8 @@ def certify(problem: Problem, *, quick: bool = False) -> Certificate:
     theorem applies: it returns the first valid certificate, however loose, and gives up sooner.
     """
     softmax_of(problem)
+    if problem.span.rank < len(problem.span.used):
+        raise Unavailable("its certificate needs independent features")
     cert = _search(problem, quick).certificate
     if not cert.enclosure < cert.room:
         raise NotApplicable("θ* is not strictly inside the ball")
@@ -91,6 +78,16 @@ def increment(cert: Certificate, omega: Array, a: float, ratio: float, decay: fl
     return drift + (noise + curvature + off_centre + projection + lag_of_u) * UP + lag_of_k
 
 
+def staleness(cert: Certificate, a: float, stale: float) -> Array:
+    """Return what (S8) adds to each M_j in fitted SARSA, when the steps since the acting θ sum to at most `stale`."""
+    cells, k = cert.cells, np.abs(cert.k).max()
+    nearby = cells.g / (1 - 2 * stale) if stale < 0.49 else np.inf  # by (29), at least the updates since then
+    travel = stale * np.minimum(nearby, cells.g.max())
+    first_order = 2 * cert.spread * cells.far * cells.reach + 4 * cells.u
+    second_order = cells.g**2 * (1 + a * max(cells.U2.max(), 0)) + 4 * cells.g * cells.U1 + 2 * k
+    return np.minimum(cert.C * travel, 1) * (first_order + a * second_order) * UP
+
+
 def conversion(cert: Certificate, eta: Array, p: float) -> Array:
     """Return the b_j of (S7), with ‖e‖² ≤ (1 + η)V + b_j on cell j: a row an η ≥ 0, and a column a cell."""
     cells, eta = cert.cells, eta[:, None]
@@ -117,15 +114,21 @@ def stretches(alpha: Schedule, t: int, end: int) -> Iterator[Stretch]:
         t += length
 
 
-def advance(cert: Certificate, V: float, p: float, stretch: Stretch, omega: Array) -> Array:
+def stale_steps(alpha: Schedule, t: int, block: int) -> float:
+    """Return the most that the steps since the last policy improvement sum to, at time t or later."""
+    return (block - 1) * float(alpha(t - t % block)) * UP
+
+
+def advance(cert: Certificate, V: float, p: float, stretch: Stretch, omega: Array, stale: float = 0) -> Array:
     """Return, for each rate ω, a bound on the recursion (S6) after a stretch that follows a step of size p."""
-    M = increment(cert, omega, stretch.first * UP, p / stretch.first * UP, stretch.decay).max(axis=1)
+    M = increment(cert, omega, stretch.first * UP, p / stretch.first * UP, stretch.decay)
+    M = np.max(M + staleness(cert, stretch.first, stale), axis=1)
     # V − M/(2ω) shrinks by a factor between those of the stretch's two extreme steps.
     log_factor = stretch.length * np.log1p(-2 * np.array([[stretch.first], [stretch.last]]) * omega)
     return np.max(V * np.exp(log_factor) - M / (2 * omega) * np.expm1(log_factor), axis=0)
 
 
-def sharp_bound(cert: Certificate, alpha: Schedule, theta_0: Array, steps: Array) -> Array:
+def sharp_bound(cert: Certificate, alpha: Schedule, theta_0: Array, steps: Array, block: int = 1) -> Array:
     """Return Theorem A's bound (S7) at each of the increasing `steps`, from any first state of the recurrent class.
 
     A start in a transient state is not covered. Each stretch of time takes the best rate ω from a fixed list.
@@ -143,7 +146,7 @@ def sharp_bound(cert: Certificate, alpha: Schedule, theta_0: Array, steps: Array
             tried = np.flatnonzero(2 * stretch.first * omega < 1)
             if next(turn) % 8 and stretch.start > 100:  # any rate is valid, so mostly look only beside the last best
                 tried = tried[np.abs(tried - best) <= 1]
-            after = advance(cert, V, p, stretch, omega[tried])
+            after = advance(cert, V, p, stretch, omega[tried], stale_steps(alpha, stretch.start, block))
             if tried.size:
                 best = tried[after.argmin()]
             p = stretch.last

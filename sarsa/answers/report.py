@@ -86,7 +86,7 @@ def report(model: str | Path | Model, path: str | Path, *, title: str | None = N
         save(load(model), Path(folder, "model.npz"))
         parameters = {"model": str(Path(folder, "model.npz")), "settings": json.dumps(settings, default=list)}
         try:
-            notebook = execute(Path(__file__).with_name("report.ipynb"), parameters, folder)
+            notebook = execute(Path(__file__).parents[1] / "report.ipynb", parameters, folder)
         except papermill.PapermillExecutionError as error:
             if error.ename != "InputError":
                 raise

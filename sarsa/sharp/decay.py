@@ -1,0 +1,99 @@
+"""Theorem B: from a one-step decay of W = ‖e‖² + a·u(θ, z) + a²·k(z) to a bound at every time."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from sarsa.analysis.problem import Problem
+from sarsa.common import Array, NotApplicable, norm
+from sarsa.model.update import Schedule
+from sarsa.sharp.policies import Policies
+from sarsa.sharp.theorem import UP, stale_steps, stretches
+
+
+class Decay(NamedTuple):
+    """For every step a up to `step`: E[W' | θ, z] ≤ W − a·rate·‖e‖² + 2a·push·‖e‖ + a²·noise, display (B2)."""
+
+    step: float
+    rate: float
+    push: float
+    noise: float
+    u: Callable[[Array], Array]  # from e to the corrector at every pair
+    below: float  # u ≥ −below·‖e‖² − offset
+    above: float  # u ≤ above·‖e‖² + offset
+    offset: float
+    slope: float  # the corrector changes by at most 2·slope·‖s‖ + ‖s‖²/step when the projection cuts off s
+    k: Array  # at least 0
+
+    def V(self, error: float) -> float:
+        """Return the most that the mean of V in (B3) can be, when that of ‖e‖² is at most `error`."""
+        a = self.step
+        return ((1 + a * self.above) * error + 2 * a * self.offset + a**2 * self.k.max()) / (1 - a * self.below) * UP
+
+    def recursion(self, a: float) -> tuple[float, float]:
+        """Return w and F with E[V' | θ, z] ≤ (1 − αw)V + αwF for every step α ≤ a, display (B4)."""
+        balance = (self.push + np.sqrt(self.push**2 + self.rate * self.step * self.noise)) / self.rate
+        r = max(balance, 2 * self.push / self.rate, 1e-150)  # 2·push·‖e‖ ≤ push·(‖e‖²/r + r)
+        omega = (self.rate - self.push / r) / UP
+        w = omega / (1 + self.step * self.above)
+        gain = self.push * r + a * (self.noise + omega * (2 * self.offset + self.step * self.k.max()))
+        return w, gain / (1 - self.step * self.below) / w * UP
+
+
+class Region(Protocol):
+    """Where the iterates stay, and the decay that can be certified there."""
+
+    problem: Problem
+    policies: Policies
+    far: float  # at least ‖e‖
+    lag: float  # what the push gains, for each unit of step size by which the acting θ is out of date
+
+    def decay(self, step: float, elapsed: float) -> Decay:
+        """Return a decay for steps up to `step` that sum to at most `elapsed`, or raise `NotApplicable`."""
+
+
+def certified_decay(region: Region, step: float, elapsed: float, stale: float = 0) -> Decay:
+    """Return the region's decay, if the projection cannot undo it. The steps since the acting θ sum to `stale`."""
+    decay, problem = region.decay(step, elapsed), region.problem
+    room = (problem.R - norm(problem.theta_star) * UP) / UP
+    if not (step * decay.slope <= room and step * max(decay.below, decay.above, decay.rate) < 0.9):
+        raise NotApplicable("the steps are too large")
+    return decay._replace(push=decay.push + region.lag * stale)
+
+
+def decay_bound(region: Region, alpha: Schedule, theta_0: Array, times: Array, block: int = 1) -> Array:
+    """Return Theorem B's bound on E‖θ_t − θ*‖² at each of the increasing `times`.
+
+    Whenever the step has halved, it starts again with a decay certified for that step. While there is none, the bound
+    is the size of the region.
+    """
+    elapsed = sum(stretch.length * stretch.first for stretch in stretches(alpha, 0, times[-1])) * UP
+    error = float(norm(theta_0 - region.problem.theta_star)) ** 2 * UP
+    decay, tried, bounds, V = None, np.inf, [], np.inf
+    for start, end in zip([0, *times], times):
+        for stretch in stretches(alpha, start, end):
+            if stretch.first <= tried / 2:
+                tried = stretch.first
+                with suppress(NotApplicable):
+                    decay = certified_decay(region, tried * UP, elapsed, stale_steps(alpha, stretch.start, block))
+                    V = decay.V(error)
+            if decay is not None:
+                w, floor = decay.recursion(stretch.first * UP)
+                # V − F shrinks by a factor between those of the stretch's two extreme steps.
+                log_factor = stretch.length * np.log1p(-w * np.array([stretch.first, stretch.last]))
+                V = np.max(V * np.exp(log_factor) - floor * np.expm1(log_factor)) * UP
+            error = min(V, region.far**2 * UP)
+        bounds.append(error)
+    if decay is None:
+        raise NotApplicable(f"steps of {tried:.3g} are too large for it; {_largest_step(region, tried, elapsed)}")
+    return np.array(bounds)
+
+
+def _largest_step(region: Region, step: float, elapsed: float) -> str:
+    for smaller in 10.0 ** (np.ceil(np.log10(step)) - np.arange(1, 10)):
+        with suppress(NotApplicable):
+            certified_decay(region, smaller, elapsed)
+            return f"it covers steps up to {smaller:g}"
+    return "so are steps a billion times smaller"
