@@ -49,12 +49,12 @@ class Answer:
         elif norm(problem.theta_star) > problem.R:
             note("θ* lies outside the ball, so projected SARSA cannot reach it; raise the radius.")
 
-    def attempt(self, name: str, compute: Callable[[], Any]) -> Any:
-        """Return the value, or None with a note on why it is unavailable."""
+    def attempt(self, what: str, compute: Callable[[], Any]) -> Any:
+        """Return the value, or None with a note on why it is unavailable. `what` completes "There is no …"."""
         try:
             return compute()
         except Unavailable as error:
-            self.notes.append(f"{name} is null: {error}.")
+            self.notes.append(f"There is no {what}: {error}.")
             return None
 
     def finish(self, **fields: Any) -> dict[str, Any]:

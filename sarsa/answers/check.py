@@ -27,13 +27,13 @@ def check(
     """
     problem = as_problem(model, beta=beta, epsilon=epsilon, policy=policy, radius=radius)
     answer, reachable, c = Answer(problem), problem.reachable, problem.constants
-    roots = answer.attempt("theta_star, with all that depends on it,", lambda: problem.roots) or []
+    roots = answer.attempt("θ*, nor anything that depends on it", lambda: problem.roots) or []
     at_root = dict.fromkeys(["theta_star", "w_l", "start_value", "policy_value", "least_step_size"])
     if roots:
         at_root = _at_root(problem, answer)
     if any(root.stable is None for root in roots):
         answer.notes.append(
-            "A null in stable means that the policy jumps at that root, or that rounding or cost hides the answer."
+            "A root's stability is unknown where the policy jumps there, or where rounding or cost hides the answer."
         )
     verdicts = {"1": assumption_1(problem), "2": assumption_2(problem)}
     constants = {"r_max": c.r_max, "G": c.G, "C": c.C, "m": c.m, "rho": c.rho, "lambda": c.lam, "w_s": c.w_s}
@@ -45,14 +45,14 @@ def check(
         states=len(problem.model.states),
         actions=len(problem.actions),
         features=reachable.N,
-        rank=answer.attempt("rank", lambda: problem.span.rank),
+        rank=answer.attempt("rank of the features", lambda: problem.span.rank),
         gamma=problem.gamma,
         radius=c.R,
         pairs=problem.model.pairs if problem.model.phi is None else None,
         fixed_points=[root.theta for root in roots],
         stable=[root.stable for root in roots],
         **at_root,
-        optimal_value=answer.attempt("optimal_value", lambda: reachable.start @ values.optimal_values(reachable)),
+        optimal_value=answer.attempt("optimal value", lambda: reachable.start @ values.optimal_values(reachable)),
         constants=constants,
         assumptions={name: verdict.status for name, verdict in verdicts.items()},
         reasons={name: verdict.reason for name, verdict in verdicts.items()},
@@ -66,8 +66,10 @@ def _at_root(problem: Problem, answer: Answer) -> dict[str, Any]:
     pi = values.act(reachable, problem.operator, q)
     return {
         "theta_star": problem.theta_star,
-        "w_l": answer.attempt("w_l", lambda: problem.w_l),
+        "w_l": answer.attempt("value of w_l", lambda: problem.w_l),
         "start_value": reachable.start @ reachable.by_state(pi * q),
-        "policy_value": answer.attempt("policy_value", lambda: reachable.start @ values.state_values(reachable, pi)),
-        "least_step_size": answer.attempt("least_step_size", lambda: least_step_size(problem)),
+        "policy_value": answer.attempt(
+            "value of θ*'s policy", lambda: reachable.start @ values.state_values(reachable, pi)
+        ),
+        "least_step_size": answer.attempt("least step size", lambda: least_step_size(problem)),
     }
