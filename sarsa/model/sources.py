@@ -1,8 +1,10 @@
 """From the name of a model to the model."""
 
+import ast
+import json
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +56,17 @@ def load(
             )
         features = None
     return model.replace(gamma=gamma, start=start, features=features)
+
+
+def environment_argument(text: str) -> Any:
+    """Return the value that the text spells in JSON or Python, with true, false and none in any case; else the text."""
+    words = {"true": True, "false": False, "none": None, "null": None}
+    if text.strip().lower() in words:
+        return words[text.strip().lower()]
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError), warnings.catch_warnings(action="ignore"):
+            return parse(text)
+    return text
 
 
 @contextmanager
