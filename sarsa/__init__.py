@@ -11,9 +11,10 @@ from sarsa.answers.report import report
 from sarsa.answers.simulate import simulate
 from sarsa.common import InputError, Unavailable
 from sarsa.experiment import every_path, monte_carlo, window
-from sarsa.model.adapters import from_arrays, from_gymnasium, from_mdptoolbox, from_quantecon
+from sarsa.model.adapters import from_arrays, from_mdptoolbox, from_quantecon
 from sarsa.model.archives import save
 from sarsa.model.continuous import Continuous, ring
+from sarsa.model.environments import from_gymnasium
 from sarsa.model.examples import garnet
 from sarsa.model.features import aggregated_features, crossed_features, random_features, tabular_features
 from sarsa.model.mdp import Model

@@ -17,7 +17,7 @@ from quantecon.markov import DiscreteDP
 from scipy import sparse
 
 import sarsa
-from sarsa.model import archives, mdp, tables
+from sarsa.model import archives, cells, mdp
 
 PUMP, PUMP_VALUE = (Path(__file__).parent / "data/pump.csv").read_text(), 6.0019504299
 HEADER = "state,action,next_state,probability,reward\n"
@@ -187,7 +187,7 @@ def test_float32_and_long_features(cli, tmp_path):
 
 def test_limits_are_met_before_allocating(cli, tmp_path, monkeypatch):
     with open(tmp_path / "big.csv", "wb") as file:
-        file.truncate(tables.MAX_BYTES + 1)
+        file.truncate(cells.MAX_BYTES + 1)
     assert "past the limit" in cli("check", tmp_path / "big.csv", status=2)
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (10**6, 9, 10**6)})
@@ -304,3 +304,14 @@ def test_a_hundred_thousand_states(tmp_path, shape):
     memory, out = peak_memory_and_output("check", tmp_path / "m.npz", "--json")
     assert float(out.split('"start_value": ')[1].split(",")[0]) == approx(10)
     assert '"1": "undecided"' in out and memory < 2**31
+
+
+def test_arrays_with_zero_rows_and_a_capital_r(cli, tmp_path):
+    P, R = np.zeros((2, 2, 2)), np.array([[1.0, 1.0], [0.0, -np.inf]])
+    P[0] = 0.5
+    np.savez(tmp_path / "m.npz", P=P, R=R)
+    result = cli("check", tmp_path / "m.npz")
+    assert result["start_value"] == approx(1 / 0.55) and "terminal: '1'" in result["notes"][0]
+    assert sarsa.check(sarsa.from_mdptoolbox(P.swapaxes(0, 1), R))["start_value"] == approx(1 / 0.55)
+    with pytest.raises(sarsa.InputError, match="state 1 are zero, as if it were terminal, but it pays 1"):
+        sarsa.from_arrays(P, np.ones((2, 2)))

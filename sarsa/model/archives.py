@@ -12,7 +12,7 @@ from scipy import sparse
 
 from sarsa.common import Array, InputError, write_whole
 from sarsa.model.adapters import from_arrays
-from sarsa.model.mdp import MAX_FEATURE_ENTRIES, Model, from_outcomes, within_limit
+from sarsa.model.mdp import MAX_FEATURE_ENTRIES, Model, from_outcomes, noted, within_limit
 
 FORMAT = 1
 MAX_BYTES = 2**31  # unpacked
@@ -76,9 +76,14 @@ def read_features(path: Path) -> Array:
 
 def _imported(arrays: dict[str, Array]) -> Model:
     gamma = arrays["gamma"].item() if "gamma" in arrays else None
-    model = from_arrays(arrays["P"], arrays["r"], arrays.get("phi"), arrays.get("start"), gamma)
-    extra = sorted(set(arrays) - {"P", "r", "phi", "start", "gamma"})
-    return replace(model, notes=(*model.notes, f"The arrays {extra} were ignored.")) if extra else model
+    rewards = "R" if "R" in arrays and "r" not in arrays else "r"
+    model = from_arrays(arrays["P"], arrays[rewards], arrays.get("phi"), arrays.get("start"), gamma)
+    if rewards == "R" and len(model.states) == len(model.actions):  # pymdptoolbox has these names
+        model = noted(
+            model, "P was read as P[state, action, next state], though its shape would let actions come first."
+        )
+    extra = sorted(set(arrays) - {"P", rewards, "phi", "start", "gamma"})
+    return noted(model, f"The arrays {extra} were ignored.") if extra else model
 
 
 def _saved(arrays: dict[str, Array]) -> Model:

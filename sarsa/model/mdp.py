@@ -1,5 +1,6 @@
 """A finite model as its author gave it: a validated, sparse list of outcomes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,7 @@ MAX_OUTCOMES = 10_000_000
 MAX_ACTIONS = 1_000  # available at one state
 MAX_FEATURE_ENTRIES = 100_000_000
 MAX_MAGNITUDE = 1e30  # the bounds hold fifth powers of the reward scale, which must stay finite
+FEATURE_NOTE = "The features are the columns"  # a note that starts so goes when the features are replaced
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +71,19 @@ class Model:
             gamma=self.gamma if gamma is None else float(gamma),
             start=self.start if start is None else _start_law(self, start),
             phi=self.phi if features is None else _feature_rows(self, features),
+            notes=tuple(note for note in self.notes if features is None or not note.startswith(FEATURE_NOTE)),
         )
+
+
+def noted(model: Model, *notes: str) -> Model:
+    """Return the model with more notes on how it was read."""
+    return replace(model, notes=(*model.notes, *notes))
+
+
+def listed(labels: Any, most: int = 12) -> str:
+    """Return the first labels, in quotes, and how many more there are."""
+    shown = ", ".join(repr(str(label)) for label in labels[:most])
+    return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
 
 
 def real_array(name: str, value: Any) -> Array:
@@ -108,17 +122,20 @@ def from_outcomes(
         ("probability", p, np.isfinite(p) & (p >= 0), "finite and not negative"),
         ("reward", r, np.abs(r) <= MAX_MAGNITUDE, f"a number of size at most {MAX_MAGNITUDE:g}"),
     ]:
-        for i in np.flatnonzero(~good)[:1]:
-            place = f"{entry(i)}, next state {str(states[y[i]])!r}"
+        if not good.all():
+            i = np.argmin(good)
+            place = entry(i) if y[i] == END else f"{entry(i)}, next state {str(states[y[i]])!r}"
             raise InputError(f"the {name} of {place} is {values[i]}; it must be {rule}")
 
     keys, first, pair = np.unique(x.astype(np.int64) * len(actions) + a, return_index=True, return_inverse=True)
     within_limit("actions at one state", int(np.bincount(keys // len(actions)).max()), MAX_ACTIONS)
     total = np.bincount(pair, p)
     error = np.abs(total - 1)
-    # Four printed digits lose at most 1e-4 an entry; no number of entries excuses more than 2%.
-    for z in np.flatnonzero(error > np.minimum(1.001e-4 * np.bincount(pair, p > 0), 0.02))[:1]:
-        raise InputError(f"the probabilities of {entry(first[z])} sum to {total[z]:.10g}, not 1")
+    allowed = _rounding(np.bincount(pair, p > 0))
+    if (error > allowed).any():
+        z = np.argmax(error > allowed)
+        fault = f"sum to {total[z]:.10g}, not 1 (rounding may excuse {allowed[z]:.2g})"
+        raise InputError(f"the probabilities of {entry(first[z])} {fault}")
     rounded = error > 1e-12
     note = f"{rounded.sum()} rows summed to 1 only within {error.max():.1g} and were renormalised."
     p = p / np.where(error > 1e-14, total, 1)[pair]
@@ -137,17 +154,26 @@ def from_outcomes(
     )
 
 
+def _rounding(entries: Any) -> Any:
+    """Return how far from 1 a law may sum. Four printed digits lose 1e-4 an entry, and nothing excuses over 2%."""
+    return np.minimum(1.001e-4 * entries, 0.02)
+
+
 def _start_law(model: Model, start: Any) -> Array:
     if isinstance(start, str | int | np.integer):
-        if str(start) not in model.states:
+        labels = model.states
+        if str(start) not in labels:
+            labels = tuple(re.sub(r"\.0+$", "", label) for label in labels)  # 1 also names the state 1.0
+        if str(start) not in labels:
             raise InputError(f"no state is labelled {str(start)!r}; the first are {list(model.states[:6])}")
-        start = np.array(model.states) == str(start)
+        start = np.array(labels) == str(start)
     law = real_array("start", start)
     if law.shape != (len(model.states),):
         raise InputError(f"start has shape {law.shape}, but there are {len(model.states)} states")
-    for x in np.flatnonzero(~(law >= 0))[:1]:
+    if not (law >= 0).all():
+        x = np.argmin(law >= 0)
         raise InputError(f"start[{x}] is {law[x]}, which is not a probability")
-    if abs(law.sum() - 1) > min(1.001e-4 * np.count_nonzero(law), 0.02):
+    if abs(law.sum() - 1) > _rounding(np.count_nonzero(law)):
         raise InputError(f"start sums to {law.sum():.10g}, not 1")
     if not law[~model.terminal].any():
         raise InputError("the start is terminal, so there is nothing to learn")
@@ -167,7 +193,10 @@ def _feature_rows(model: Model, phi: Any) -> sparse.csr_array:
     rows = sparse.csr_array(phi, dtype=float, copy=True)
     rows.sum_duplicates()
     rows.eliminate_zeros()
-    for i in np.flatnonzero(~(np.abs(rows.data) <= MAX_MAGNITUDE))[:1]:
+    good = np.abs(rows.data) <= MAX_MAGNITUDE
+    if not good.all():
+        i = np.argmin(good)
         x, a = model.pairs[np.searchsorted(rows.indptr, i, side="right") - 1]
-        raise InputError(f"feature {rows.indices[i]} of phi at state {x!r}, action {a!r} is {rows.data[i]}")
+        place = f"feature {rows.indices[i]} of phi at state {x!r}, action {a!r}"
+        raise InputError(f"{place} is {rows.data[i]}; it must be a number of size at most {MAX_MAGNITUDE:g}")
     return rows

@@ -1,0 +1,61 @@
+"""The labels of states and actions in a table. Each keeps its spelling."""
+
+import re
+from unicodedata import normalize
+
+import pandas as pd
+
+from sarsa.common import InputError
+
+
+def read(column: pd.Series) -> pd.Series:
+    """Return the labels as text, with one code for an accent and without the 18 decimals of `np.savetxt`."""
+
+    def tidy(label: str) -> str:
+        if re.fullmatch(r"-?\d\.\d{18}e[+-]\d\d", label):
+            return repr(float(label)).removesuffix(".0")
+        return normalize("NFC", label)
+
+    if (column == "").any():
+        raise InputError(f"line {(column == '').idxmax()}: the {column.name} is empty")
+    return column.map({label: tidy(label) for label in column.unique()})
+
+
+def _whole(label: str) -> str:
+    """Return 1 for 1.0, which is how a column of floats holds it."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", label)
+
+
+def spelt_as(known: list[str], column: pd.Series) -> pd.Series:
+    """Return the column with each whole number spelt as it is among the known labels."""
+    spelling = {_whole(label): label for label in known}
+    new = set(column.unique()) - set(known)
+    return column.map(lambda label: spelling.get(_whole(label), label) if label in new else label)
+
+
+def refuse_two_spellings(column: pd.Series) -> None:
+    """Refuse a column with both 1 and 1.0, which may be one label or two."""
+    seen: dict[str, str] = {}
+    for label in column.unique():
+        twin = seen.setdefault(_whole(label), label)
+        if twin != label:
+            raise InputError(f"the {column.name}s {twin!r} and {label!r} may be one or two; respell one of them")
+
+
+def refuse_misspelt(sources: pd.Series, targets: pd.Series) -> None:
+    """Refuse a next state that would be terminal only for its case, its spaces or its zeros."""
+
+    def loosely(label: str) -> str | float:
+        return float(label) if re.fullmatch(r"-?\d*\.\d+", label) else "".join(label.casefold().split())
+
+    spelling = {loosely(label): label for label in sources.unique()}
+    for label in sorted(set(targets.unique()) - set(sources.unique())):
+        if twin := spelling.get(loosely(label)):
+            raise InputError(f"the next state {label!r} has no rows, but {twin!r} has; spell them alike, or unalike")
+
+
+def ordered(column: pd.Series) -> pd.Index:
+    """Return the distinct labels: sorted if all are numbers, and otherwise as they first appear."""
+    distinct = pd.Index(column.unique())
+    values = pd.to_numeric(distinct.map(_whole), errors="coerce")
+    return distinct if values.hasnans else distinct[values.argsort(kind="stable")]
