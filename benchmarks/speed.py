@@ -38,7 +38,7 @@ def ours(problem: Problem, steps: int, workers: int | None = None) -> Runner:
     setup = Setup(world, problem.operator, problem.R, Schedule(ALPHA), np.zeros(problem.process.N))
 
     def final(replicas: int) -> Array:
-        errors = run(setup, np.array([steps]), replicas, 0, setup.theta_0, keep=True, workers=workers)
+        errors = run(setup, np.array([steps]), replicas, 0, setup.theta_0, keep=replicas, workers=workers)
         return errors.iterates[0][:, world.columns]
 
     return final

@@ -5,15 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sarsa.analysis.paths import Runs, list_paths, most_steps
-from sarsa.analysis.problem import Problem
+from sarsa.analysis.problem import MAX_RADIUS, Problem
 from sarsa.analysis.window import Window
 from sarsa.common import Array, InputError, Unavailable, whole_number
+from sarsa.model.continuous import Continuous
 from sarsa.model.mdp import real_array
 from sarsa.model.span import MAX_DENSE_ENTRIES
 from sarsa.model.update import Schedule
 from sarsa.simulation import plain
 from sarsa.simulation.run import Errors, run
-from sarsa.simulation.worlds import FiniteWorld
+from sarsa.simulation.worlds import ContinuousWorld, FiniteWorld, World
+
+MAX_REPLICAS = 10_000_000
+UNPROJECTED = MAX_RADIUS  # a ball so large that only a run which diverges meets its edge
 
 
 class Paths(NamedTuple):
@@ -45,11 +49,45 @@ def first_theta(theta0: Any, N: int) -> Array:
     return theta
 
 
+def replica_count(replicas: Any) -> int:
+    """Return a user's number of replicas, checked."""
+    if whole_number("replicas", replicas, 1) > MAX_REPLICAS:
+        raise InputError(f"{replicas:,} replicas is past the limit of {MAX_REPLICAS:,}")
+    return int(replicas)
+
+
 def checkpoints(times: Any) -> Array:
     """Return a user's times in increasing order, checked."""
     if np.size(times) == 0:
         raise InputError("give at least one time at which to record")
     return np.unique([whole_number("each time", t, 1) for t in np.ravel(times)])
+
+
+def log_grid(steps: int, block: int = 1) -> Array:
+    """Return times from 1 to `steps`, ten a decade, at the ends of blocks where there is one."""
+    grid = np.round(10 ** np.arange(0, np.log10(steps), 0.1)).astype(int)
+    return np.unique(np.append(np.where(grid < block, grid, grid - grid % block), steps))
+
+
+def world_of(problem: Problem) -> World:
+    """Return what runs step through. Where there is one recurrent class, they start in it."""
+    if isinstance(problem.source, Continuous):
+        return ContinuousWorld(problem.source)
+    return FiniteWorld(problem.process if len(problem.reachable.recurrent_classes) == 1 else problem.reachable)
+
+
+def start_notes(problem: Problem) -> list[str]:
+    """Return a warning if `world_of` moves the start."""
+    reachable = problem.reachable
+    if len(reachable.recurrent_classes) > 1 or problem.process.S == reachable.S:
+        return []
+    inside = reachable.start[reachable.recurrent_classes[0]].any()
+    law = "your start law restricted to it" if inside else "a uniform law"
+    return [
+        f"The runs do not begin at your start, which can be transient: they begin in the recurrent class, from {law}. "
+        "Any error, bound or forecast is about those runs. What they earn is what their policies would get from "
+        "your start, without ever having trained outside the class."
+    ]
 
 
 def monte_carlo(
@@ -61,16 +99,18 @@ def monte_carlo(
     seed: int = 0,
     theta0: Any = None,
     block: int = 1,
+    average: bool = False,
     iterates: bool = False,
 ) -> Errors:
     """Run SARSA, and return `mse` and `stderr` at each of the increasing `times`, without bounds or notes.
 
     `iterates=True` also fills `iterates`, of shape (len(times), replicas, N). The runs are those of `simulate`.
+    With `average`, the mean of θ_1 to θ_t is measured in place of θ_t.
     """
     theta_0 = problem.span.project(first_theta(theta0, problem.process.N))
-    replicas, seed = whole_number("replicas", replicas, 1), whole_number("seed", seed, 0)
-    setup = _setup(problem, alpha, theta_0, whole_number("block", block, 1))
-    return run(setup, checkpoints(times), replicas, seed, problem.theta_star, keep=iterates)
+    replicas, seed = replica_count(replicas), whole_number("seed", seed, 0)
+    setup = _setup(problem, alpha, theta_0, whole_number("block", block, 1))._replace(average=bool(average))
+    return run(setup, checkpoints(times), replicas, seed, problem.theta_star, keep=replicas if iterates else 0)
 
 
 def sample_runs(problem: Problem, alpha: Schedule, theta_0: Array, block: int, steps: int, n: int, seed: int) -> Runs:

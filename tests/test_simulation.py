@@ -1,6 +1,7 @@
 """The simulator against enumeration, the Lyapunov limits, and its own plain definition."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import sarsa
 from sarsa import Problem, Schedule, ring
 from sarsa.model.policy import Softmax
 from sarsa.simulation import lanes
-from sarsa.simulation.plain import Setup
+from sarsa.simulation.plain import Setup, history
 from sarsa.simulation.run import run
 from sarsa.simulation.worlds import FiniteWorld, pick
 
@@ -36,12 +37,12 @@ MODELS = {
 
 
 def both_paths(setup, steps):
-    return [run(setup, np.array(steps), 37, 3, setup.theta_0, keep=True, compiled=c).iterates for c in (False, True)]
+    return [run(setup, np.array(steps), 37, 3, setup.theta_0, keep=37, compiled=c).iterates for c in (False, True)]
 
 
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize(
-    "block, epsilon, alpha", [(1, 0, Schedule(3, 2)), (3, 0.2, Schedule(0.7)), (50, 0.2, Schedule(2, 0))]
+    "block, epsilon, alpha", [(1, 0, Schedule(3, 2)), (3, 0.2, Schedule(0.7)), (50, 0.2, Schedule(2, 0, power=0.6))]
 )
 def test_the_kernel_follows_the_plain_path(data, name, block, epsilon, alpha):
     process = Problem(MODELS[name]()).process
@@ -57,6 +58,33 @@ def test_constant_projection_does_not_underflow(block):
         Setup(world, Softmax(50, 0.2 * (block > 1)), 1e-3, Schedule(1), np.zeros(70), block), [900]
     )
     assert np.linalg.norm(compiled, axis=-1).max() == approx(1e-3) and np.abs(plain - compiled).max() < 1e-12
+
+
+@pytest.mark.parametrize(
+    "name, block, R, size",
+    [
+        ("three-states", 1, 2, 1),
+        ("episodic table", 1, 0.05, 1),
+        ("sparse", 3, 1, 0.5),
+        ("sparse", 3, 1e-3, 1),  # it projects at nearly every step
+        ("three-states", 1, 1.37, 1e25),  # each step would swamp the sum
+    ],
+)
+def test_the_average_is_the_mean_of_the_iterates(name, block, R, size):
+    process = Problem(MODELS[name]()).process
+    theta_0 = R * np.cos(np.arange(process.N)) / process.N
+    setup = Setup(FiniteWorld(process), Softmax(2, 0.2 * (block > 1)), R, Schedule(size, 1, 0.2), theta_0, block)
+    times = np.array([1, 2, 7, 300])
+    theta = history(setup, 300, 37, 3)[0]
+    expected = np.cumsum(theta[1:], axis=0)[times - 1] / times[:, None, None]
+    for average in both_paths(setup._replace(average=True), times):
+        assert np.abs(average - expected).max() < 1e-10 * R < 1e-7 * np.abs(average - theta[times]).max()
+
+
+def test_the_average_survives_the_periodic_rescaling():
+    problem, t = Problem("three-states", radius=0.8), 2**20 + np.arange(-3, 4)
+    last, mean = (sarsa.monte_carlo(problem, Schedule(0.01), t, replicas=2, iterates=True, average=a) for a in (0, 1))
+    assert np.diff(mean.iterates * t[:, None, None], axis=0) == approx(last.iterates[1:], abs=1e-8)
 
 
 def test_exp_is_within_its_stated_error():
@@ -100,6 +128,113 @@ def test_agrees_with_the_lyapunov_limits(options, scale, limit):
     assert result["mse"][-1] * scale == approx(limit, abs=4 * result["stderr"][-1] * scale)
     assert result["prediction"][-1] * scale == approx(limit, rel=1e-3)
     assert result["bounds"]["paper"] is None and np.all(np.array(result["bounds"]["sharp"]) > result["mse"])
+
+
+@pytest.mark.parametrize("average", [False, True])
+def test_a_power_and_the_average_agree_with_enumeration(average):
+    problem, start = Problem(sarsa.load("three-states", start="0"), beta=5), [1, -1]
+    paths = sarsa.every_path(problem, start, 0, 2 / np.arange(1, 5) ** 0.6)
+    theta = np.cumsum(paths.theta[1:], axis=0) / np.arange(1, 5)[:, None, None] if average else paths.theta[1:]
+    theta = theta[[1, 3]]
+    options = {"step_size": 2, "power": 0.6, "average": average}
+    result = sarsa.simulate(problem, theta0=start, times=[4, 2], replicas=50_000, **options)
+    assert result["steps"] == [2, 4] and options.items() <= result.items()
+    exact = np.sum((theta - problem.theta_star) ** 2, axis=-1) @ paths.weight
+    assert np.all(np.abs(result["mse"] - exact) < 4 * np.array(result["stderr"]))
+    exact = dense_value(problem, theta) @ paths.weight
+    assert np.all(np.abs(result["earned"] - exact) < 4 * np.array(result["earned_stderr"]))
+
+
+@pytest.mark.parametrize("size, power, average", [(0.5, 0.7, False), (1, 0.7, True), (6, 1, True)])
+def test_the_prediction_is_about_what_is_measured(size, power, average):
+    problem = Problem("three-states", beta=1)
+    options = {"step_size": size, "offset": 10, "power": power, "average": average, "theta0": problem.theta_star}
+    result = sarsa.simulate(problem, times=[100_000], replicas=2048, **options)
+    assert result["mse"][0] == approx(result["prediction"][0], abs=4 * result["stderr"][0])
+    if average and power < 1:
+        limit = sarsa.Limit(problem)
+        inverse = np.linalg.inv(limit.J)
+        assert result["prediction"][0] * 100_000 == approx(np.trace(inverse @ limit.Gamma @ inverse.T))
+
+
+def test_no_curve_is_shown_for_what_it_is_not_about():
+    def curves(**options):
+        result = sarsa.simulate("three-states", steps=30, replicas=2, **options)
+        found = result["bounds"] | {key: result[key] for key in ("forecast", "prediction")}
+        return {key for key, curve in found.items() if curve}
+
+    assert "paper" in curves() - curves(power=0.8)
+    assert curves(average=True) == {"prediction"}
+    assert curves(average=True, power=0.5) == curves(average=True, schedule="constant") == set()
+
+
+def test_times_choose_where_the_same_runs_are_recorded():
+    whole, some = (sarsa.simulate("garnet", steps=200, replicas=4, times=t) for t in (None, [100, 10]))
+    for key in ("steps", "mse", "earned"):
+        assert some[key] == approx([whole[key][whole["steps"].index(t)] for t in (10, 100)])
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ({"times": [5, 20], "steps": 10}, "past the last"),
+        ({"times": []}, "at least one"),
+        ({"times": [0]}, "at least 1"),
+        ({"power": 1.5}, "at most 1"),
+        ({"power": np.nan, "step_size": 1}, "above 0"),
+        ({"power": 0.5, "schedule": "constant"}, "no power"),
+        ({"step_size": 1e300}, "below 1e50"),
+        ({"replicas": 10**8}, "10,000,000"),
+    ],
+)
+def test_a_bad_option_is_told_its_limit(options, words):
+    with pytest.raises(sarsa.InputError, match=words):
+        sarsa.simulate("three-states", **options)
+
+
+def dense_value(problem, theta):
+    """Return what π_θ earns in a continuing task, from the dense arrays."""
+    P, r, phi = problem.arrays()
+    pi = problem.policy(np.einsum("xan,...n->...xa", phi, theta))
+    K = np.einsum("...xa,xay->...xy", pi, P)
+    return (
+        np.linalg.solve(np.eye(len(P)) - problem.gamma * K, np.sum(pi * r, axis=-1)[..., None])[..., 0] @ problem.start
+    )
+
+
+def test_earned_is_the_mean_over_the_runs_that_a_note_counts():
+    problem = Problem("garnet")
+    result = sarsa.simulate(problem, steps=100, iterates=True)
+    (n,) = (int(found[1]) for note in result["notes"] if (found := re.search(r"first (\d+) of the 256", note)))
+    values = dense_value(problem, result["iterates"][:, :n])
+    assert result["earned"] == approx(values.mean(axis=1))
+    assert result["earned_stderr"] == approx(values.std(axis=1, ddof=1) / n**0.5, abs=1e-12)
+    assert result["earned"] == sarsa.simulate(problem, steps=100)["earned"]
+
+
+def test_earned_has_the_reference_value():
+    model = sarsa.load("gym:CliffWalking-v1", gamma=0.99)
+    result = sarsa.simulate(model, schedule="constant", step_size=0.5, times=[10_000])
+    assert result["earned"][0] == approx(-14.7, abs=4 * np.hypot(0.2, result["earned_stderr"][0]))
+
+
+def fork(second):
+    """From state 0, action 0 leads to state 1, which pays 1 for ever. Action 1 leads to `second`, and costs 1."""
+    P = np.eye(3)[[[1, second], [1, 1], [2, 2]]]
+    return sarsa.load(sarsa.from_arrays(P, [[0, -1], [1, 1], [2, 2]], gamma=0.5), start="0")
+
+
+def test_runs_earn_without_a_root():
+    result = sarsa.simulate(fork(2), times=[50], replicas=8)
+    assert result["mse"] is None and result["radius"] is None and result["earned"] == approx([1])  # by either road
+    blind = sarsa.simulate(replace(ring(), density=None), steps=10)
+    assert blind["earned"] is None and "no run was made" in blind["notes"][-1]
+
+
+def test_a_moved_start_is_owned_up_to():
+    result = sarsa.simulate(fork(1), times=[50], replicas=8)
+    assert result["earned"] == approx([0.5])  # the first choice is never learnt
+    assert any("do not begin at your start" in note for note in result["notes"])
 
 
 def test_the_paper_bound_follows_the_steps():
@@ -151,7 +286,7 @@ def test_it_runs_where_no_cache_can_be_written():
     script = (
         "import sarsa; from sarsa.simulation.kernel import compiled;"
         "sarsa.simulate('three-states', steps=9, block=2);"
-        "assert 'Null' in repr(compiled(2, 2, 2, False, True, False)._cache)"
+        "assert 'Null' in repr(compiled(2, 2, 2, False, True, False, False)._cache)"
     )
     assert subprocess.run([sys.executable, "-c", script], env=env).returncode == 0
 

@@ -50,7 +50,7 @@ class Limit:
     def covariance(self, alpha: Schedule) -> Array:
         """Return lim E[eeᵀ]/α_t, which solves (J + I/(2a))Σ + Σ(J + I/(2a))ᵀ + Γ = 0.
 
-        For constant steps 1/a is 0, and the limit is taken as α → 0.
+        For a power below 1, and for constant steps, 1/a is read as 0. For the latter the limit is taken as α → 0.
         """
         return self.problem.span.lift_matrix(self._covariance(alpha))
 
@@ -67,7 +67,7 @@ class Limit:
         return drift.noise_covariance(self.problem.star)
 
     def _covariance(self, alpha: Schedule) -> Array:
-        shift = 0 if alpha.offset is None else 1 / (2 * alpha.size)
+        shift = 0 if alpha.offset is None or alpha.power < 1 else 1 / (2 * alpha.size)
         if 2 * shift * self.least_step_size >= 1:
             raise NotApplicable(f"the 1/T rate needs a step size above {self.least_step_size:.4g}")
         if not 1 / (2 * self.least_step_size) - shift > 1e-10 * np.abs(self._J).max():

@@ -100,6 +100,8 @@ def paper_steps(w: float, block: int = 1) -> Schedule:
 def paper_bound(problem: Problem, alpha: Schedule, block: int, steps: Array, error_0: float) -> Array:
     """Return whichever theorem covers these steps. NaN marks a time inside a block."""
     require(problem, *THEOREM)
+    if alpha.power != 1:
+        raise NotApplicable("the paper's steps are constant, or fall with the power 1")
     c, w, blocks = problem.constants, 1 / (2 * alpha.size), np.where(steps % block, np.nan, steps / block)
     if alpha.offset is None:
         if not alpha.size < 1 / (2 * c.w_s * block):

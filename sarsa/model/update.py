@@ -20,21 +20,26 @@ def project(theta: Array, R: float) -> Array:
 
 @dataclass(frozen=True)
 class Schedule:
-    """Step sizes: α_t = size/(t + offset), or α_t = size when `offset` is None. Call it with t to get α_t.
+    """Step sizes: α_t = size/(t + offset)^power, or α_t = size when `offset` is None. Call it with t to get α_t.
 
     Theorem 3 has offset 0, which leaves α_0 undefined; there α_0 = α_1.
     """
 
     size: float
     offset: float | None = None
+    power: float = 1.0
 
     def __post_init__(self) -> None:
         if not 0 < self.size < 1e50:
-            raise InputError(f"the step size must be positive and finite; got {self.size}")
+            raise InputError(f"the step size must be above 0 and below 1e50; got {self.size}")
         if self.offset is not None and not (self.offset == 0 or 1e-9 <= self.offset < np.inf):
             raise InputError(f"the offset must be 0, or finite and at least 1e-9; got {self.offset}")
+        if not 0 < self.power <= 1:
+            raise InputError(f"the power must be above 0 and at most 1; got {self.power}")
+        if self.offset is None and self.power != 1:
+            raise InputError("constant steps have no power; it belongs to steps a/(t + offset)^power")
 
     def __call__(self, t: Any) -> Any:
         if self.offset is None:
             return np.full(np.shape(t), float(self.size))
-        return self.size / (t + self.offset if self.offset else np.maximum(t, 1))
+        return self.size / (t + self.offset if self.offset else np.maximum(t, 1)) ** self.power

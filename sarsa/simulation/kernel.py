@@ -2,7 +2,8 @@
 
 A group of replicas advances together, one lane each. Table look-ups go lane by lane; random numbers,
 softmax and projection go a vector of lanes at a time. θ is kept as scale × v with ‖θ‖² beside it, so a
-step touches only the non-zero features, even when it projects.
+step touches only the non-zero features, even when it projects. So does the average: the sum of the
+iterates is kept as mass × v + rest, where the mass is the sum of the scales.
 """
 
 from functools import cache
@@ -36,7 +37,7 @@ from sarsa.simulation.worlds import FiniteWorld
 
 L = 16  # lanes in a group; with more, their tables of action values outgrow the cache
 # Where each quantity's L lanes start in a group's reals, and in its words.
-U, REWARD, AVAILABLE, Q, LENGTH, STEP, SCALE, INVERSE, NORM, ACTING_SCALE, Q_NEXT = range(0, 11 * L, L)
+U, REWARD, AVAILABLE, Q, LENGTH, STEP, SCALE, INVERSE, NORM, ACTING_SCALE, MASS, Q_NEXT = range(0, 12 * L, L)
 RNG_A, RNG_B, RNG_C, RNG_COUNT, BITS, PAIR, NEXT, STALE, TOUCHED = range(0, 9 * L, L)
 
 
@@ -106,17 +107,18 @@ def _add(v: Array, base: int, c: float, index: Array, value: Array, z: int, W: i
 
 
 @cache
-def compiled(A: int, W: int, piece: int, ragged: bool, fitted: bool, mixed: bool) -> Any:
+def compiled(A: int, W: int, piece: int, ragged: bool, fitted: bool, mixed: bool, averaged: bool) -> Any:
     """Return the kernel for at most A actions and W stored features a pair. Shapes are compile-time constants."""
     Q_ACTING = Q_NEXT + A * L * fitted
     WEIGHT, two = Q_NEXT + 2 * A * L, A == 2 and not ragged
+    least_scale = 1e-3 if averaged else 1e-30  # mass × v + rest loses the digits by which v has outgrown θ
 
     def advance(state: Any, tables: Any, index: Any, alphas: Array, t_0: int, block: int, numbers: Any) -> None:
         pairs, cells, value = tables
         beta, epsilon, gamma, R = numbers
         for group in range(len(state[0])):
             real, word, v, acting = state[0][group], state[1][group], state[2][group], state[3][group]
-            N = v.shape[1]
+            rest, N = state[4][group], v.shape[1]
             logged = fitted and TOUCHED + block * L <= len(word)
             since = t_0 % block
             for t in range(t_0, t_0 + len(alphas)):
@@ -211,7 +213,18 @@ def compiled(A: int, W: int, piece: int, ragged: bool, fitted: bool, mixed: bool
                         shrunk = where(outside, scale * R / sqrt(norm), scale)
                         put(real, SCALE + i, shrunk)
                         put(real, INVERSE + i, 1.0 / shrunk)
-                        tiny |= any_lane(shrunk < 1e-30)
+                        tiny |= any_lane(shrunk < least_scale)
+
+                overdue = t & 0xFFFFF == 0xFFFFF
+                if averaged:
+                    for lane in range(L):
+                        if overdue or at(real, SCALE + lane) < least_scale:  # v is about to be rescaled
+                            for j in range(N):
+                                rest[lane, j] += real[MASS + lane] * v[lane, j]
+                            real[MASS + lane] = 0.0
+                        mass, z = at(real, MASS + lane), at(word, PAIR + lane)
+                        _add(rest, lane * N, -mass * at(real, STEP + lane), index, value, z, W, piece)
+                        put(real, MASS + lane, mass + at(real, SCALE + lane))
 
                 for lane in range(L):
                     z = at(word, PAIR + lane)
@@ -222,10 +235,10 @@ def compiled(A: int, W: int, piece: int, ragged: bool, fitted: bool, mixed: bool
                 since = 0 if since + 1 == block else since + 1
 
                 # Fold a scale into v before it underflows, and now and then clear the rounding in ‖θ‖².
-                overdue = t & 0xFFFFF == 0xFFFFF
                 if tiny or overdue:
                     for lane in range(L):
-                        if overdue or real[SCALE + lane] < 1e-30:
+                        if overdue or real[SCALE + lane] < least_scale:
+                            real[MASS + lane] /= real[SCALE + lane]
                             real[NORM + lane] = 0.0
                             for j in range(N):
                                 v[lane, j] *= real[SCALE + lane]
@@ -233,7 +246,8 @@ def compiled(A: int, W: int, piece: int, ragged: bool, fitted: bool, mixed: bool
                             real[SCALE + lane] = real[INVERSE + lane] = 1.0
                             word[STALE + lane] = 1
 
-    advance.__qualname__ += f"_{A}_{W}_{piece}_{ragged}_{fitted}_{mixed}"  # cached variants must not share a symbol
+    # Cached variants must not share a symbol.
+    advance.__qualname__ += f"_{A}_{W}_{piece}_{ragged}_{fitted}_{mixed}_{averaged}"
     try:
         return njit(advance, nogil=True, error_model="numpy", cache=True)
     except RuntimeError:  # nowhere to write a cache
@@ -266,7 +280,7 @@ class Layout:
             piece = min(16, 1 << (world.N - 1).bit_length())
             self.index, W = None, -(-world.N // piece) * piece
             value = _aligned(len(world.value), W)
-            value[:, : world.N] = world.rows(np.arange(len(value)))
+            np.add.at(value, (np.arange(len(value))[:, None], world.index), world.value)
         else:
             plain_table = np.all(world.value[: world.N] == 1) and not world.value[world.N :].any()
             plain_table &= np.array_equal(world.index[: world.N].ravel(), np.arange(world.N))
@@ -283,15 +297,15 @@ class Replicas:
         world, policy = setup.world, setup.policy
         assert isinstance(world, FiniteWorld) and isinstance(policy, Softmax)
         self.setup, self.layout, self.t, self.count = setup, layout, 0, len(replicas)
-        self.kernel = compiled(*layout.shape, setup.block > 1, policy.epsilon > 0)
+        self.kernel = compiled(*layout.shape, setup.block > 1, policy.epsilon > 0, setup.average)
         self.numbers = float(policy.finite_beta), float(policy.epsilon), float(world.gamma), float(setup.R)
         theta_0 = setup.theta_0[world.columns]
         groups = -(-len(replicas) // L)
         sources = generators(seed, range(replicas.start, replicas.start + groups * L))
         u = uniforms(sources, 2)
         x = world.begin(u[:, 0])
-        slots = world.first[x, None] + np.arange(world.actions)
-        q = np.sum(world.value[slots] * theta_0[world.index[slots]], axis=-1)
+        index, value = world.features(x)
+        q = np.sum(value * theta_0[index], axis=-1)
         pair = world.first[x] + plain.choose(setup, x, q, u[:, 1:])
 
         # A short block logs the pairs that it touches; a long one can afford to copy all of θ.
@@ -305,7 +319,8 @@ class Replicas:
         v = _aligned(groups, L, layout.N)
         v[..., : world.N] = theta_0
         acting = _aligned(*v.shape) if setup.block > 1 else v
-        self.state = real.reshape(groups, -1), word.reshape(groups, -1), v, acting
+        rest = _aligned(*v.shape) if setup.average else v
+        self.state = real.reshape(groups, -1), word.reshape(groups, -1), v, acting, rest
 
     def advance(self, steps: int) -> None:
         alphas = self.setup.alpha(np.arange(self.t, self.t + steps))
@@ -314,6 +329,10 @@ class Replicas:
 
     @property
     def theta(self) -> Array:
-        real, _, v, _ = self.state
-        theta = v[..., : self.setup.world.N] * real[:, SCALE : SCALE + L, None]
-        return theta.reshape(-1, theta.shape[-1])[: self.count]
+        """θ_t, or the mean of θ_1 to θ_t if that is what the experiment measures."""
+        real, _, v, _, rest = self.state
+        if self.setup.average:
+            theta = (v * real[:, MASS : MASS + L, None] + rest) / self.t
+        else:
+            theta = v * real[:, SCALE : SCALE + L, None]
+        return theta.reshape(-1, theta.shape[-1])[: self.count, : self.setup.world.N]

@@ -8,13 +8,16 @@ import numpy as np
 
 from sarsa.common import Array, dot
 from sarsa.model.policy import Policy
-from sarsa.model.update import Schedule, project, semi_gradient
+from sarsa.model.update import Schedule, project
 from sarsa.simulation.streams import Streams
-from sarsa.simulation.worlds import World, pick
+from sarsa.simulation.worlds import Features, World, pick
 
 
 class Setup(NamedTuple):
-    """One experiment, short of its random numbers. `block` is the B of fitted SARSA."""
+    """One experiment, short of its random numbers. `block` is the B of fitted SARSA.
+
+    With `average`, what is measured at time t is the mean of θ_1 to θ_t. The runs are the same.
+    """
 
     world: World
     policy: Policy
@@ -22,6 +25,7 @@ class Setup(NamedTuple):
     alpha: Schedule
     theta_0: Array
     block: int = 1
+    average: bool = False
 
     def widen(self, theta: Array) -> Array:
         """Return the whole of θ, given its entries for the features in use. The others never move."""
@@ -40,22 +44,57 @@ def choose(setup: Setup, x: Array, q: Array, u: Array) -> Array:
     return a
 
 
-def sarsa(setup: Setup, streams: Streams) -> Iterator[tuple[Array, Array, Array, Array]]:
-    """Yield θ_t, X_t, A_t and the reward that follows them, for t = 0, 1, 2, …"""
-    world, each = setup.world, np.arange(len(streams.sources))
-    theta = acting = np.tile(setup.theta_0[world.columns], (len(each), 1))
+def action_values(theta: Array, phi: Features) -> Array:
+    """Return φᵀθ for each replica and action."""
+    first = np.arange(0, theta.size, theta.shape[1])
+    return dot(phi.value, theta.take(first[:, None, None] + phi.column))
+
+
+class Iterates:
+    """Each replica's θ, changed in place. Unless it is projected, a move touches only the non-zero features."""
+
+    def __init__(self, setup: Setup, replicas: int) -> None:
+        self.setup, self.t = setup, 0
+        self.theta = np.tile(setup.theta_0[setup.world.columns], (replicas, 1))
+        self.square = dot(self.theta, self.theta)  # ‖θ‖²
+        self.lag = np.zeros(self.theta.shape)  # Σ s(θ_{s+1} − θ_s), which is tθ_t − (θ_1 + … + θ_t)
+
+    def move(self, column: Array, change: Array) -> None:
+        """Add the change to these columns of each θ, and project on the ball."""
+        place = np.arange(len(column))[:, None], column
+        self.square += dot(change, 2 * self.theta[place] + change)
+        leaving = np.flatnonzero(self.square > self.setup.R**2)
+        before = self.theta[leaving]
+        np.add.at(self.theta, place, change)
+        after = project(self.theta[leaving], self.setup.R)
+        self.theta[leaving], self.square[leaving] = after, dot(after, after)
+        if self.setup.average:
+            weight = np.full((len(column), 1), self.t)
+            weight[leaving] = 0
+            np.add.at(self.lag, place, weight * change)
+            self.lag[leaving] += self.t * (after - before)
+        self.t += 1
+
+
+def sarsa(setup: Setup, streams: Streams, iterates: Iterates) -> Iterator[tuple[Array, Array, Array, Array]]:
+    """Yield θ_t, X_t, A_t and the reward that follows them, for t = 0, 1, 2, … The next step overwrites θ_t."""
+    world, theta = setup.world, iterates.theta
+    each = np.arange(len(theta))
     x = world.begin(streams.draw()[:, 0])
     phi = world.features(x)
-    a = choose(setup, x, dot(phi, acting[:, None]), streams.draw())
+    a = choose(setup, x, action_values(theta, phi), streams.draw())
     for t in count():
         if t % setup.block == 0:  # policy improvement; at every step in plain SARSA
-            acting = theta
+            acting = theta if setup.block == 1 else theta.copy()
         y, r = world.step(x, a, streams.draw(world.noise))
         phi_next = world.features(y)
-        b = choose(setup, y, dot(phi_next, acting[:, None]), streams.draw())  # drawn before θ moves
+        b = choose(setup, y, action_values(acting, phi_next), streams.draw())  # drawn before θ moves
         yield theta, x, a, r
-        g = semi_gradient(theta, phi[each, a], r, phi_next[each, b], world.gamma)
-        theta = project(theta + setup.alpha(t) * g, setup.R)
+        column, value = phi.column[each, a], phi.value[each, a]
+        q = dot(value, theta[each[:, None], column])
+        q_next = dot(phi_next.value[each, b], theta[each[:, None], phi_next.column[each, b]])
+        g = value * (r + world.gamma * q_next - q)[:, None]
+        iterates.move(column, setup.alpha(t) * g)
         x, a, phi = y, b, phi_next
 
 
@@ -63,16 +102,23 @@ class Replicas:
     """Some replicas of one experiment, advanced by `sarsa`."""
 
     def __init__(self, setup: Setup, seed: int, replicas: range) -> None:
-        self.run, self.t = sarsa(setup, Streams(seed, replicas)), 0
-        self.theta = next(self.run)[0]
+        self.setup, self.iterates, self.t = setup, Iterates(setup, len(replicas)), 0
+        self.run = sarsa(setup, Streams(seed, replicas), self.iterates)
+        next(self.run)
 
     def advance(self, steps: int) -> None:
-        self.theta = next(islice(self.run, steps - 1, None))[0]
+        next(islice(self.run, steps - 1, None))
         self.t += steps
+
+    @property
+    def theta(self) -> Array:
+        """θ_t, or the mean of θ_1 to θ_t if that is what the experiment measures."""
+        return self.iterates.theta - self.iterates.lag / self.t if self.setup.average else self.iterates.theta
 
 
 def history(setup: Setup, steps: int, replicas: int, seed: int) -> tuple[Array, Array, Array, Array]:
     """Return θ_t, X_t, A_t and the reward at times 0 to `steps`, with time on the first axis."""
-    record = islice(sarsa(setup, Streams(seed, range(replicas))), steps + 1)
+    run = sarsa(setup, Streams(seed, range(replicas)), Iterates(setup, replicas))
+    record = [(theta.copy(), x, a, r) for theta, x, a, r in islice(run, steps + 1)]
     theta, x, a, r = map(np.array, zip(*record))
     return setup.widen(theta), x, a, r

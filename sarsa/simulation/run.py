@@ -21,7 +21,7 @@ GROUP = 32  # errors are first reduced over fixed groups, so the sums do not dep
 
 
 class Errors(NamedTuple):
-    """Monte Carlo E‖θ_t − θ*‖² at each checkpoint; and the iterates, (checkpoints, replicas, N), if kept."""
+    """Monte Carlo E‖θ_t − θ*‖² at each checkpoint; and the iterates that were kept, (checkpoints, replicas, N)."""
 
     mse: Array
     stderr: Array
@@ -34,10 +34,10 @@ class _Job(NamedTuple):
     seed: int
     checkpoints: Array
     theta_star: Array
-    keep: bool
+    keep: int  # how many replicas, from the first, hand back their iterates
 
 
-def _chunk(job: _Job, replicas: range, tick: Callable[[int], bool] | None = None) -> tuple[Array, Array | None]:
+def _chunk(job: _Job, replicas: range, tick: Callable[[int], bool] | None = None) -> tuple[Array, Array]:
     """Return the sum and the scatter of each group's errors. `tick` hears of progress, and may say stop."""
     batch: Any
     if job.layout is None:
@@ -60,9 +60,8 @@ def _chunk(job: _Job, replicas: range, tick: Callable[[int], bool] | None = None
         total = np.add.reduceat(error, groups)
         centre = np.repeat(total / np.diff(groups, append=len(error)), GROUP)[: len(error)]
         moments.append([total, np.add.reduceat((error - centre) ** 2, groups)])
-        if job.keep:
-            kept.append(theta)
-    return np.array(moments), np.array(kept) if job.keep else None
+        kept.append(theta[: max(job.keep - replicas.start, 0)].copy())
+    return np.array(moments), np.array(kept)
 
 
 def run(
@@ -72,24 +71,28 @@ def run(
     seed: int,
     theta_star: Array,
     *,
-    keep: bool = False,
+    keep: int = 0,
     workers: int | None = None,
     executor: Executor | None = None,
     compiled: bool = True,
 ) -> Errors:
-    """Run SARSA to the last checkpoint. The workers and the executor do not affect the result."""
-    workers = workers or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
-    layout, size = None, GROUP * max(1, min(32, 2**15 // (setup.world.N * setup.world.actions)))
-    if compiled and type(setup.policy) is Softmax and isinstance(setup.world, FiniteWorld):
-        from sarsa.simulation import kernel  # importing numba is slow, and only this path needs it
+    """Run SARSA to the last checkpoint, and keep the iterates of the first `keep` replicas.
 
-        layout = kernel.Layout(setup.world)
+    The workers and the executor do not affect the result.
+    """
+    workers = workers or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+    layout, world = None, setup.world
+    if compiled and type(setup.policy) is Softmax and isinstance(world, FiniteWorld) and _can_compile():
+        from sarsa.simulation import kernel
+
+        layout = kernel.Layout(world)
         kernel.Replicas(setup, layout, seed, range(1)).advance(1)  # compile here, where Ctrl-C is heard
         share = -(-replicas // (GROUP * (64 if executor else 4 * workers)))
-        size = GROUP * max(1, min(share, 32, 2**13 // setup.world.N))
+        size = GROUP * max(1, min(share, 32, 2**13 // world.N))
     else:
         workers = 1  # NumPy on short rows holds the interpreter's lock, and a user's functions may need it
-    job = _Job(setup, layout, seed, checkpoints, theta_star[setup.world.columns], keep)
+        size = GROUP * max(1, min(32, 2**15 // (world.width * world.actions), 2**19 // world.N))
+    job = _Job(setup, layout, seed, checkpoints, theta_star[world.columns], keep)
     chunks = [range(i, min(i + size, replicas)) for i in range(0, replicas, size)]
 
     stop = Event()
@@ -131,6 +134,12 @@ def run(
     scatter = np.sum(scatter + count * (total / count - mse[:, None]) ** 2, axis=1)
     stderr = np.sqrt(scatter / (replicas * (replicas - 1))) if replicas > 1 else np.full_like(mse, np.nan)
     return Errors(mse, stderr, setup.widen(np.concatenate(kept, axis=1)) if keep else None)
+
+
+def _can_compile() -> bool:
+    from numba import config  # importing numba is slow, so it waits until the kernel is wanted
+
+    return not config.DISABLE_JIT  # type: ignore[attr-defined]
 
 
 @contextmanager

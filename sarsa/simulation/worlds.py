@@ -1,10 +1,19 @@
 """What a simulation steps through: a finite process or a continuous model, behind one interface."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sarsa.common import Array
 from sarsa.model.continuous import Continuous
 from sarsa.model.process import Process
+
+
+class Features(NamedTuple):
+    """Feature vectors by their non-zero entries, which run along the last axis and are padded with zeros."""
+
+    column: Array
+    value: Array
 
 
 def pick(weights: Array, u: Array) -> Array:
@@ -32,7 +41,8 @@ class FiniteWorld:
         # Each pair's non-zero features, padded with zeros; a state's block may be read past its end.
         phi = process.phi[:, self.columns].tocoo()
         slot = np.arange(phi.nnz) - process.phi.indptr[phi.row]
-        self.index = np.zeros((process.Z + self.actions, slot.max() + 1), dtype=np.int32)
+        self.width = int(slot.max()) + 1
+        self.index = np.zeros((process.Z + self.actions, self.width), dtype=np.int32)
         self.value = np.zeros(self.index.shape)
         self.index[phi.row, slot], self.value[phi.row, slot] = phi.col, phi.data
 
@@ -43,14 +53,10 @@ class FiniteWorld:
     def available(self, x: Array) -> Array:
         return self.first[x + 1] - self.first[x]
 
-    def rows(self, z: Array) -> Array:
-        """Return φ(z), dense."""
-        place = np.arange(z.size)[:, None] * self.N + self.index[z.ravel()]
-        return np.bincount(place.ravel(), self.value[z].ravel(), z.size * self.N).reshape(*z.shape, self.N)
-
-    def features(self, x: Array) -> Array:
-        """Return φ(x, ·), of shape (replicas, actions, N). Only the first `available(x)` rows count."""
-        return self.rows(self.first[x, None] + np.arange(self.actions))
+    def features(self, x: Array) -> Features:
+        """Return φ(x, ·), of shape (replicas, actions, width). Only the first `available(x)` rows count."""
+        z = self.first[x, None] + np.arange(self.actions)
+        return Features(self.index[z], self.value[z])
 
     def step(self, x: Array, a: Array, u: Array) -> tuple[Array, Array]:
         """Return the next state and the reward, by Walker's alias method."""
@@ -81,15 +87,19 @@ class ContinuousWorld:
     """A continuous model, every action available everywhere."""
 
     def __init__(self, model: Continuous) -> None:
-        self.model, self.gamma, self.noise, self.features = model, model.gamma, model.noise, model.phi
+        self.model, self.gamma, self.noise = model, model.gamma, model.noise
         _, self.actions, self.N = model.phi(self.begin(np.zeros(1))).shape
-        self.columns = np.arange(self.N)
+        self.columns, self.width = np.arange(self.N), self.N
 
     def begin(self, u: Array) -> Array:
         return np.repeat(np.asarray(self.model.start)[None], len(u), axis=0)
 
     def available(self, x: Array) -> Array:
         return np.full(len(x), self.actions)
+
+    def features(self, x: Array) -> Features:
+        phi = self.model.phi(x)
+        return Features(np.broadcast_to(self.columns, phi.shape), phi)
 
     def step(self, x: Array, a: Array, u: Array) -> tuple[Array, Array]:
         return self.model.sample(x, a, u), self.model.reward(x, a)

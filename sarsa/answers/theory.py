@@ -1,0 +1,77 @@
+"""What theory says of the error that `simulate` measures: the bounds, the forecast and the prediction."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sarsa import sharp
+from sarsa.analysis import bounds
+from sarsa.analysis.asymptotics import Limit
+from sarsa.analysis.problem import Problem
+from sarsa.answers.answer import Answer
+from sarsa.common import Array, NotApplicable, norm
+from sarsa.simulation.plain import Setup
+
+
+@dataclass(frozen=True)
+class Theory:
+    """Curves over `times` for one experiment. Each adds its notes to the answer, or raises `Unavailable`."""
+
+    problem: Problem
+    setup: Setup
+    times: Array
+    answer: Answer
+
+    def curves(self) -> dict[str, Any]:
+        """Return those curves that are about what the experiment measures."""
+        attempt = self.answer.attempt
+        if self.setup.average:
+            self.answer.notes.append("There are no bounds and no forecast: they are about θ_t, and not its average.")
+            return {"prediction": attempt("prediction", self.averaged_prediction)}
+        return {
+            "bounds": {
+                "paper": attempt("bound from the paper", self.paper),
+                "sharp": attempt("bound from this project", self.ours),
+            },
+            "prediction": attempt("prediction", self.prediction),
+        }
+
+    def paper(self) -> Array:
+        problem, setup = self.problem, self.setup
+        if norm(setup.theta_0) > problem.R * (1 + 1e-14):
+            raise NotApplicable("θ_0 lies outside the ball")
+        error_0 = float(norm(setup.theta_0 - problem.theta_star) ** 2)
+        bound = bounds.paper_bound(problem, setup.alpha, setup.block, self.times, error_0)
+        if np.isnan(bound).any():
+            self.answer.notes.append("The paper has no bound at times inside a block, of which Theorem 3 says nothing.")
+        return bound
+
+    def ours(self) -> Array:
+        setup = self.setup
+        found = sharp.theorems(self.problem, setup.alpha, self.times, theta0=setup.theta_0, block=setup.block)
+        best = min(found, key=lambda name: found[name][-1])
+        self.answer.notes.append(
+            "Our bound is the least of this project's, which are not the paper's. "
+            f"At the last step it is that of Theorem {best}."
+        )
+        return np.min(list(found.values()), axis=0)
+
+    def prediction(self) -> Array:
+        limit = Limit(self.problem).error(self.setup.alpha)
+        self.answer.notes.append("The prediction is asymptotic, for small steps: it is not a bound.")
+        return limit * self.setup.alpha(self.times)
+
+    def averaged_prediction(self) -> Array:
+        """Return −2·tr(J⁻¹Σ)/t, where Σ = lim E[eeᵀ]/α_t.
+
+        An error e_s moves the sum of the later errors by −J⁻¹e_s/α_s, which gives this for any power above 1/2.
+        Below the power 1 it is Polyak and Juditsky's tr(J⁻¹ΓJ⁻ᵀ)/t.
+        """
+        alpha, span = self.setup.alpha, self.problem.span
+        if alpha.offset is None or alpha.power <= 0.5:
+            raise NotApplicable("the average keeps a bias that matters unless the steps fall with a power above 1/2")
+        limit = Limit(self.problem)
+        Sigma, J = span.lower_matrix(limit.covariance(alpha)), span.lower_matrix(limit.J)
+        self.answer.notes.append("The prediction is the limit of the average's error for large t: it is not a bound.")
+        return -2 * np.trace(np.linalg.solve(J, Sigma)) / self.times
