@@ -67,11 +67,11 @@ def test_constant_projection_does_not_underflow(block):
         ("episodic table", 1, 0.05, 1),
         ("sparse", 3, 1, 0.5),
         ("sparse", 3, 1e-3, 1),  # it projects at nearly every step
-        ("three-states", 1, 1.37, 1e25),  # each step would swamp the sum
+        ("two features", 1, 2, 1e25),  # each step would swamp the sum
     ],
 )
 def test_the_average_is_the_mean_of_the_iterates(name, block, R, size):
-    process = Problem(MODELS[name]()).process
+    process = Problem(MODELS[name]() if name in MODELS else sarsa.garnet(5, 2, 2)).process
     theta_0 = R * np.cos(np.arange(process.N)) / process.N
     setup = Setup(FiniteWorld(process), Softmax(2, 0.2 * (block > 1)), R, Schedule(size, 1, 0.2), theta_0, block)
     times = np.array([1, 2, 7, 300])
