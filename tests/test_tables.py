@@ -1,6 +1,7 @@
 """Tables under other names and from other tools, logs, and files of features."""
 
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -115,6 +116,7 @@ def test_one_model_written_in_many_ways(read, text):
         (HEADER + ROWS.replace("0.2", "1/0"), "line 4: the reward '1/0'"),
         (HEADER + ROWS.replace("0.2", "1/2/2025"), "line 4: the reward '1/2/2025'"),
         (HEADER + ROWS.replace("1,2,1,1", "1.0,2,1,1"), "states '1' and '1.0' may be one or two"),
+        ("s,a,r,sp\n1,up,1,1\n1,Up,0,1", "actions 'up' and 'Up' may be one or two"),
         (HEADER + "0.5,a,0.50,1,1", "'0.50' has no rows"),
         (HEADER + '"(0, 1)",a,"(0,1)",1,1', "'(0,1)' has no rows"),
         (DONE.replace("True", "maybe"), "line 3: done is 'maybe'"),
@@ -223,3 +225,13 @@ def test_which_columns_are_features(read, text, used):
 def test_features_in_doubt_are_refused(read, text, cause):
     with pytest.raises(sarsa.InputError, match=cause):
         read((DATA / "cells.csv").read_text(), text)
+
+
+def test_the_manuals_examples_and_names(read):
+    page = (DATA.parents[1] / "book/files.md").read_text()
+    table, planner = re.findall(r"```text\n(.*?)```", page, flags=re.DOTALL)
+    assert value(read(planner)) == approx(2 / 0.55)
+    for column in HEADER.strip().split(","):
+        (row,) = re.findall(rf"^\| `{column}` \| (`.*`) \|$", page, flags=re.MULTILINE)
+        for name in re.findall("`(.*?)`", row):
+            assert read(table.replace(column, name, 1)).probability.tolist() == [0.8, 0.2, 1]

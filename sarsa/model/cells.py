@@ -144,8 +144,11 @@ def numbers(table: pd.DataFrame) -> Array:
         refuse(comma, "has a comma, while other numbers have a point; use one decimal mark and no grouping")
     if cells[comma].str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}").all():
         refuse(comma, "could have a decimal comma or a thousands separator; write it with a point, or without")
-    parts = cells.str.replace(",", ".").str.replace(r"%$", "/100", regex=True).str.partition("/")
-    above, below = parts[0].str.strip(), parts[2].str.strip().where(parts[1] == "/", "1")
+    above = cells.str.replace(",", ".").str.replace(r"%$", "/100", regex=True)
+    below = pd.Series("1", index=above.index)
+    fraction = above.str.contains("/", regex=False)
+    parts = above[fraction].str.extract(r"(.*?)\s*/\s*(.*)", flags=re.DOTALL)
+    above[fraction], below[fraction] = parts[0], parts[1]
     ratio = pd.to_numeric(above, errors="coerce") / pd.to_numeric(below, errors="coerce")
     refuse(~np.isfinite(ratio), "is not a finite number")
     values = above.to_numpy().astype(float) / below.to_numpy().astype(float)  # pandas may lose the last digit
@@ -170,4 +173,4 @@ def is_text(column: pd.Series) -> bool:
 def counts_rows(column: pd.Series) -> bool:
     """Whether the cells are consecutive whole numbers, in any order, as the numbers of rows are."""
     values = np.sort(pd.to_numeric(column, errors="coerce"))
-    return bool(values[0] >= 0 and values[0].is_integer() and (np.diff(values) == 1).all())
+    return bool(values[0] >= 0 and float(values[0]).is_integer() and (np.diff(values) == 1).all())

@@ -46,7 +46,7 @@ def from_gymnasium(env: Any, start: Any = None) -> Model:
         return _from_table(env, None).replace(start=start)
     layers = [env]  # from the outermost wrapper inwards
     while layers[-1] is not getattr(layers[-1], "unwrapped", layers[-1]):
-        layers.append(layers[-1].env)
+        layers.append(getattr(layers[-1], "env", layers[-1].unwrapped))
     owner = _owner_of_table(layers)
     first_state = getattr(getattr(owner, "observation_space", None), "start", 0)
     if np.any(first_state) and not isinstance(owner.P, Mapping):
@@ -70,7 +70,7 @@ def _owner_of_table(layers: list[Any]) -> Any:
     owner = [layer for layer in holders if layer.P is holders[0].P][-1]  # a wrapper may only pass the table on
     advice = "put the change into the table, and give that to from_gymnasium"
     for wrapper in layers[: layers.index(owner)]:
-        if not (_is_harmless(wrapper.step) and _is_harmless(wrapper.reset)):
+        if not all(_is_harmless(getattr(wrapper, name)) for name in ("step", "reset") if hasattr(wrapper, name)):
             name = type(wrapper).__name__
             raise InputError(f"the wrapper {name} may change states, actions or rewards, but not the table P; {advice}")
     stock = [kind for kind in type(owner).__mro__ if kind.__module__.startswith("gymnasium.envs.")]

@@ -26,32 +26,39 @@ def _whole(label: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", label)
 
 
+def _loose(label: str) -> str | float:
+    """Return what is left of a label without its case, its spaces and the zeros that end a decimal."""
+    return float(label) if re.fullmatch(r"-?\d*\.\d+", label) else "".join(label.casefold().split())
+
+
 def spelt_as(known: list[str], column: pd.Series) -> pd.Series:
     """Return the column with each whole number spelt as it is among the known labels."""
     spelling = {_whole(label): label for label in known}
-    new = set(column.unique()) - set(known)
-    return column.map(lambda label: spelling.get(_whole(label), label) if label in new else label)
+    respelt = {label: spelling.get(_whole(label), label) for label in set(column.unique()) - set(known)}
+    return column.map(respelt).fillna(column) if respelt else column
 
 
-def refuse_two_spellings(column: pd.Series) -> None:
-    """Refuse a column with both 1 and 1.0, which may be one label or two."""
-    seen: dict[str, str] = {}
+def refuse_two_spellings(column: pd.Series, logged: bool) -> None:
+    """Refuse a column with both 1 and 1.0. In a log, where no sum would show a slip, refuse up and Up too."""
+    seen: dict[str | float, str] = {}
     for label in column.unique():
-        twin = seen.setdefault(_whole(label), label)
+        key = _loose(_whole(label)) if logged else _whole(label)
+        twin = seen.setdefault(key, label)
         if twin != label:
-            raise InputError(f"the {column.name}s {twin!r} and {label!r} may be one or two; respell one of them")
+            raise InputError(
+                f"the {column.name}s {twin!r} and {label!r} may be one or two; spell them alike, or further apart"
+            )
 
 
 def refuse_misspelt(sources: pd.Series, targets: pd.Series) -> None:
     """Refuse a next state that would be terminal only for its case, its spaces or its zeros."""
 
-    def loosely(label: str) -> str | float:
-        return float(label) if re.fullmatch(r"-?\d*\.\d+", label) else "".join(label.casefold().split())
-
-    spelling = {loosely(label): label for label in sources.unique()}
+    spelling = {_loose(label): label for label in sources.unique()}
     for label in sorted(set(targets.unique()) - set(sources.unique())):
-        if twin := spelling.get(loosely(label)):
-            raise InputError(f"the next state {label!r} has no rows, but {twin!r} has; spell them alike, or unalike")
+        if twin := spelling.get(_loose(label)):
+            raise InputError(
+                f"the next state {label!r} has no rows, but {twin!r} has; spell them alike, or further apart"
+            )
 
 
 def ordered(column: pd.Series) -> pd.Index:

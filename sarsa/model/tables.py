@@ -70,8 +70,8 @@ def read_model(text: str) -> Model:
 def _indexed(table: pd.DataFrame) -> tuple[pd.Index, pd.Index, pd.DataFrame, list[str]]:
     """Return the states, the actions, each row's x, a and y as indices into them, and a note if a label was respelt."""
     sources, moves, written = (labels.read(table[name]) for name in ("state", "action", "next_state"))
-    labels.refuse_two_spellings(sources)
-    labels.refuse_two_spellings(moves)
+    for column in (sources, moves):
+        labels.refuse_two_spellings(column, logged="probability" not in table)
     targets = labels.spelt_as(list(sources.unique()), written)
     labels.refuse_misspelt(sources, targets)
     states, actions = labels.ordered(pd.concat([sources, targets])), labels.ordered(moves)
