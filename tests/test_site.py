@@ -256,7 +256,7 @@ def test_a_slider_follows_the_keyboard_and_lets_a_finger_scroll(visit, name):
 
 
 def test_a_figure_fills_the_screen_and_a_tap_opens_it(visit):
-    page, _ = visit("notebooks/lemma3.html")
+    page, _ = visit("notebooks/lemma7.html")
     image = page.locator("figure a img").first
     assert image.bounding_box()["width"] >= 350
     assert page.locator("figure:has(a img) figcaption").first.inner_text()[:10] == image.get_attribute("alt")[:10]
