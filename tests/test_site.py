@@ -259,7 +259,7 @@ def test_a_figure_fills_the_screen_and_a_tap_opens_it(visit):
     page, _ = visit("notebooks/lemma7.html")
     image = page.locator("figure a img").first
     assert image.bounding_box()["width"] >= 350
-    assert page.locator("figure:has(a img) figcaption").first.inner_text()[:10] == image.get_attribute("alt")[:10]
+    assert page.locator("figure:has(a img) .caption-text").first.inner_text()[:10] == image.get_attribute("alt")[:10]
     image.tap()
     page.wait_for_url("**/*.png")
 
