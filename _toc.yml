@@ -23,6 +23,7 @@ parts:
       - file: notebooks/slack
       - file: notebooks/rate
       - file: notebooks/sharp
+      - file: notebooks/advantage
       - file: notebooks/failure
       - file: book/related
   - caption: Your own MDP

@@ -1,6 +1,7 @@
 # Every notebook, slowest first. The book's own sizes are the defaults in each notebook's parameters cell.
 # `full` has publication sizes. `second` has another model and β, on which every assertion must run and pass too.
 sharp: {full: {replicas: 16384}, second: {model: tests/data/two-rooms.npz, beta: 0.5}}
+advantage: {full: {steps: 20000000, replicas: 128}, second: {model: tests/data/pump.csv, beta: 0.1}}
 failure: {full: {steps: 200000, replicas: 128}, second: {model: tests/data/two-rooms.npz, beta: 17.5}}
 real-models: {full: {steps: 10000000, replicas: 128}, second: {model: tests/data/pump.csv, beta: 0.1}}
 fitted: {full: {steps: 16384, replicas: 1024}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}

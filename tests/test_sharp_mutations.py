@@ -12,7 +12,18 @@ from sarsa.claims import REGISTRY, beyond
 from sarsa.claims.search import examine
 from sarsa.sharp import Cells, Certificate, certify
 from sarsa.sharp.cover import branch_and_bound, merge
-from sarsa.sharp.theorem import Stretch, advance, conversion, increment, sharp_bound, stretches
+from sarsa.sharp.increments import (
+    conversion,
+    increment,
+    least_V,
+    second_order,
+    staleness,
+    travel,
+    with_price,
+    with_variance,
+)
+from sarsa.sharp.stretches import Stretch, stretches
+from sarsa.sharp.theorem import _Recursion, sharp_bound
 
 PROBLEM = Problem("three-states", beta=1, starts=0)
 CLAIMS = ["sharp-drift", "sharp-noise", "sharp-corrector", "sharp-taylor", "sharp-step", "sharp-conversion"]
@@ -27,7 +38,7 @@ def use(monkeypatch, cert):
     monkeypatch.setattr(beyond, "certify", lambda problem: cert)
 
 
-@pytest.mark.parametrize("name", [*CLAIMS, "sharp-short", "sharp"])
+@pytest.mark.parametrize("name", [*CLAIMS, "sharp-moment", "sharp-stale", "sharp-short", "sharp"])
 def test_unbroken_the_claim_holds_and_says_something(name):
     finding = examine(REGISTRY[name], PROBLEM)
     assert finding.verdict == "holds" and not finding.trivial and finding.share > 0.1
@@ -45,6 +56,8 @@ FIELDS = {
     "U2": (0.3, "sharp-taylor", None),
     "g": (0.7, "sharp-noise", "g"),
     "g2": (0.7, "sharp-noise", "g2"),
+    "deviation": (0.7, "sharp-moment", "deviation"),
+    "sway": (0.7, "sharp-stale", None),
 }
 
 
@@ -99,8 +112,10 @@ def test_merging_boxes_by_their_strongest_bound_is_noticed(monkeypatch, new, ter
         (conversion, "2 * p * cells.u + ", "", "sharp-conversion", "η = 0.1"),
         (conversion, "(1 + eta) *", "", "sharp-conversion", "η = 10"),
         (conversion, "cells.near", "cells.far", "sharp-conversion", "η = 0.1"),
-        (sharp_bound, "r_0**2 +", "", "sharp-short", None),
-        (advance, "- M /", "- 0 * M /", "sharp", None),
+        (_Recursion.__init__, "r_0**2 +", "", "sharp-short", None),
+        (Stretch.advance, "- M /", "- 0 * M /", "sharp", None),
+        (with_variance, "return np.minimum(far", "return 0 * np.minimum(far", "sharp-moment", None),
+        (least_V, "- 2 * stretch.before * cells.u * UP", "", "sharp-moment", "least V"),
     ],
 )
 def test_a_broken_formula_violates_a_claim(function, old, new, name, term):
@@ -114,7 +129,7 @@ def test_a_broken_formula_violates_a_claim(function, old, new, name, term):
 def toy(residual=0.01, k=(-2.0, 1.0), **bounds):
     """Return a certificate with R = 4, the centre 1 and so d = 3. A bound that is not given is 0."""
     columns = np.broadcast_arrays(*(np.atleast_1d(bounds.get(name, 0.0)) for name in Cells._fields))
-    return Certificate(Cells(*columns), np.ones(1), 4.0, residual, np.array(k), "by hand", C=0.5, spread=0.25)
+    return Certificate(Cells(*columns), np.ones(1), 4.0, residual, np.array(k), "by hand", C=0.5)
 
 
 def M_by_hand():
@@ -140,12 +155,32 @@ def two_steps_by_hand():
 
 
 def a_stretch_by_hand():
-    """Here M = 0.3 and ω = 0.5. Above M/(2ω) the small step is the worse, and below it the large."""
-    cert, stretch = toy(residual=0, k=[0], w=0.5, far=3, n=3), Stretch(0, 2, first=0.1, last=0.05, decay=0)
-    assert advance(cert, 1.3, 0.1, stretch, np.array([0.5])) == approx(0.3 + 0.95**2)
-    assert advance(cert, 0.0, 0.1, stretch, np.array([0.5])) == approx(0.3 * (1 - 0.9**2))
-    assert list(stretches(Schedule(2, 0), 400, 402)) == [(400, 2, 2 / 400, 2 / 401, 0.5)]
-    assert [stretch.decay for stretch in stretches(Schedule(2, 0), 0, 3)] == [0, 0, 0.5]
+    """Here M = 0.3 and the rate is 1. Above M/rate the small step is the worse, and below it the large."""
+    stretch = Stretch(0, 2, first=0.1, last=0.05, before=0.1, decay=0, stale=0)
+    assert stretch.advance(1.3, 1, 0.3) == approx(0.3 + 0.95**2)
+    assert stretch.advance(0.0, 1, 0.3) == approx(0.3 * (1 - 0.9**2))
+    (found,) = stretches(Schedule(2, 0), 203, 205, block=10)
+    assert np.hstack(found) == approx([203, 2, 2 / 203, 2 / 204, 2 / 202, 0.5, 0.5, 4 * 2 / 200])
+    assert [stretch.decay[0] for stretch in stretches(Schedule(2, 0), 0, 3)] == approx([0, 0, 0.5])
+
+
+def staleness_by_hand():
+    """The acting θ is within 0.25 × min(1/(1 − 0.5), 4) in the first cell, and 0.25 × 4 in the second."""
+    cert = toy(g=[1, 4], sway=3, U1=2, U2=10)
+    assert staleness(cert, 0.1, 0.25) == approx([0.5 * (6 + 0.05 * (2 + 8 + 3)), 6 + 0.05 * (32 + 32 + 3)])
+
+
+def variance_by_hand():
+    """The policy has moved by 1/4, so S = 2√(5 + 4) + 0.05 × (1 + 1). In the second cell V may be 0."""
+    cert = toy(k=[1, 2], near=[2, 0], far=1.5, g=[1, 4], u=0.5, deviation=5**0.5)
+    stretch = Stretch(0, 1, first=0.1, last=0.1, before=0.2, decay=0, stale=0.25)
+    M = with_variance(cert, np.array([[-1.0, -1]]), np.array([1.0]), stretch)
+    assert M[0] == approx([-1 + 0.1 * 6.1**2 / (2 * (0.8 * 3.81 - 0.1)), 2 * (5 + 84.5) ** 0.5 + 0.85])
+
+
+def price_by_hand():
+    """With w = R², the prices start 0, 0.1, 0.316, 1, 3.16. At 1 the far cell is paid for, at the cost 1 × 0.5²."""
+    assert with_price(toy(w=16), np.array([[2.0, 6]]), np.array([-9.0, 2]), 0.5) == approx([2.25])
 
 
 def the_caps_by_hand():
@@ -175,28 +210,42 @@ BY_HAND = [
     (M_by_hand, Certificate.room, "- norm(self.centre)", ""),
     (b_by_hand, conversion, "+ p**2 * np.abs(cert.k).max()", ""),
     (b_by_hand, conversion, "- eta * cells.near**2 / UP", ""),
-    (two_steps_by_hand, sharp_bound, "+ 2 * p * cells.u[cells.near <= r_0 * UP].max()", ""),
-    (two_steps_by_hand, sharp_bound, "+ p**2 * k) * UP", ") * UP"),
+    (two_steps_by_hand, _Recursion.__init__, "+ 2 * p * cells.u[cells.near <= r_0 * UP].max()", ""),
+    (two_steps_by_hand, _Recursion.__init__, "+ p**2 * self.k) * UP", ") * UP"),
     (two_steps_by_hand, sharp_bound, "p = stretch.last", "pass"),
-    (two_steps_by_hand, sharp_bound, "* V + b", "* V"),
+    (two_steps_by_hand, sharp_bound, "mean.value + b", "mean.value"),
     (two_steps_by_hand, sharp_bound, "p).max(axis=1)", "p).min(axis=1)"),
     (two_steps_by_hand, sharp_bound, "+ cert.enclosure", ""),
     (two_steps_by_hand, Certificate.enclosure, "/ self.w", ""),
     (two_steps_by_hand, Certificate.w, "min()", "max()"),
-    (two_steps_by_hand, advance, "-2 *", "-4 *"),
-    (two_steps_by_hand, advance, ".max(axis=1)", ".min(axis=1)"),
-    (two_steps_by_hand, advance, "p / stretch.first * UP", "1"),
-    (a_stretch_by_hand, advance, "[stretch.last]", "[stretch.first]"),
-    (a_stretch_by_hand, advance, "[[stretch.first]", "[[stretch.last]"),
-    (a_stretch_by_hand, advance, "stretch.length *", ""),
+    (two_steps_by_hand, _Recursion.advance, "2 * omega", "4 * omega"),
+    (two_steps_by_hand, _Recursion.advance, "stretch.before / stretch.first * UP", "1"),
+    (two_steps_by_hand, with_price, "np.max(M", "np.min(M"),
+    (a_stretch_by_hand, Stretch.advance, "self.last]", "self.first]"),
+    (a_stretch_by_hand, Stretch.advance, "[self.first", "[self.last"),
+    (a_stretch_by_hand, Stretch.advance, "self.length *", ""),
     (a_stretch_by_hand, stretches, "t + length - 1", "t"),
-    (a_stretch_by_hand, stretches, "1 / alpha.size", "0.0"),
-    (a_stretch_by_hand, stretches, "or t == 0", ""),
-    (a_stretch_by_hand, stretches, "or (t == 1 and alpha.offset == 0)", ""),
-    (the_caps_by_hand, sharp_bound, "cells.far**2 + 2 * p * cells.u", "cells.far**2"),
-    (the_caps_by_hand, sharp_bound, "cells.u + p**2 * k", "cells.u"),
+    (a_stretch_by_hand, stretches, "1 / a - 1 / p", "0 * a"),
+    (a_stretch_by_hand, stretches, "phase + length - 1", "phase"),
+    (a_stretch_by_hand, stretches, "alpha(t - phase)", "alpha(t)"),
+    (staleness_by_hand, staleness, "2 * cert.cells.sway", "cert.cells.sway"),
+    (staleness_by_hand, staleness, "+ a * cert.C * second_order(cert, a)", ""),
+    (staleness_by_hand, travel, "g / (1 - 2 * stale)", "g"),
+    (staleness_by_hand, second_order, "* (1 + a * max(cells.U2.max(), 0))", ""),
+    (staleness_by_hand, second_order, "+ 4 * cells.g * cells.U1", ""),
+    (staleness_by_hand, second_order, "+ np.ptp(cert.k)", ""),
+    (variance_by_hand, with_variance, "M + a * S**2 /", "M + 0 * S**2 /"),
+    (variance_by_hand, with_variance, "+ moved *", "+ 0 *"),
+    (variance_by_hand, with_variance, "+ a * second_order(cert, a) / 2", ""),
+    (variance_by_hand, with_variance, "+ a * np.minimum(M, 0) * UP", ""),
+    (variance_by_hand, with_variance, "np.maximum(M, 0) + S", "M + S"),
+    (variance_by_hand, least_V, "+ stretch.last**2 * cert.k.min()", ""),
+    (price_by_hand, with_price, "+ K[:, 0] * N**2 * UP", ""),
+    (price_by_hand, with_price, "np.maximum(low, 0)", "low"),
+    (the_caps_by_hand, _Recursion.advance, "cells.far**2 + 2 * p * cells.u", "cells.far**2"),
+    (the_caps_by_hand, _Recursion.advance, "cells.u + p**2 * self.k", "cells.u"),
     (the_caps_by_hand, sharp_bound, "+ norm(cert.centre)", ""),
-    (a_positive_eta_by_hand, sharp_bound, "(1 + ETA) * V", "V"),
+    (a_positive_eta_by_hand, sharp_bound, "(1 + ETA) * mean", "mean"),
 ]
 
 

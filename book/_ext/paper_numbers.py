@@ -15,7 +15,7 @@ from sphinx.util.nodes import make_refnode
 
 INDEX = "notebooks/displays"
 DISPLAYS = range(14, 90)  # those of the supplement
-NUMBER = r"(?:[1-8A-Z]|E\d)\b"
+NUMBER = r"(?:[A-Z]\d?|[1-8])\b"
 MENTION = re.compile(
     rf"(?<![\w])\((\d\d?|[A-Z]\d\d?)\)"
     rf"|\b(Lemma|Theorem|Assumption|Proposition|Corollary)s? {NUMBER}(?:(?:,| and| to) {NUMBER})*"

@@ -1,4 +1,4 @@
-"""The steps of our sharper theorem. They are checked in plain floating point, apart from the interval code."""
+"""The steps of Theorem A. They are checked in plain floating point, apart from the interval code."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,7 +28,9 @@ from sarsa.claims.trials import error_against
 from sarsa.common import Array, Unavailable, dot, norm
 from sarsa.model.update import Schedule, project
 from sarsa.sharp.certificate import Certificate, corrector
-from sarsa.sharp.theorem import certify, conversion, increment, sharp_bound
+from sarsa.sharp.increments import conversion, increment, least_V, with_variance
+from sarsa.sharp.stretches import Stretch
+from sarsa.sharp.theorem import certify, raised, sharp_bound
 
 NEEDS: tuple[Hypothesis, ...] = ("ball", "lipschitz")
 RATIO = 1.01  # of the previous step to this one
@@ -91,10 +93,13 @@ class Move(Update):
     def next_pair(self) -> Array:
         return self.problem.process.transitions.next_pair
 
+    def chance_under(self, acting: Chain) -> Array:
+        o = self.problem.process.transitions
+        return (o.pair == self.z[:, None]) * o.probability * acting.pair_pi[..., o.next_pair]
+
     @cached_property
     def chance(self) -> Array:
-        o = self.problem.process.transitions
-        return (o.pair == self.z[:, None]) * o.probability * self.chain.pair_pi[:, o.next_pair]
+        return self.chance_under(self.chain)
 
     @cached_property
     def every_g(self) -> Array:
@@ -131,6 +136,11 @@ class Move(Update):
     @cached_property
     def u_after(self) -> Array:
         return corrector(self.problem, self.after)[:, np.arange(len(self.next_pair)), self.next_pair]
+
+    @property
+    def first_order(self) -> Array:
+        """⟨e, g⟩ + u(θ, Z')."""
+        return dot((self.theta - self.problem.theta_star)[:, None], self.every_g) + self.u[:, self.next_pair]
 
     @cached_property
     def grad_u(self) -> Array:
@@ -183,8 +193,7 @@ def projection(c: Constants, move: Move) -> Sides:
 def poisson(c: Constants, move: Move) -> Sides:
     """E_z[⟨e, g⟩ + u(θ, Z')] = ⟨e, ḡ(θ)⟩ + u(θ, z)."""
     e = move.theta - move.problem.theta_star
-    lhs = dot(move.chance, dot(e[:, None], move.every_g) + move.u[:, move.next_pair])
-    return Sides(lhs, dot(e, move.chain.g_bar) + move.u_here)
+    return Sides(dot(move.chance, move.first_order), dot(e, move.chain.g_bar) + move.u_here)
 
 
 @claim("sharp-taylor", "Taylor's bound on the corrector", moves, needs=NEEDS)
@@ -256,6 +265,36 @@ def back_to_the_error(c: Constants, move: Move) -> Sides:
     rhs = np.stack([conversion(move.cert, eta, RATIO * a) for a in move.a], axis=1)  # (η, case, cell)
     terms = {f"η = {value:g}": (lhs[i], move.place.weakest(rhs[i])) for i, value in enumerate(eta)}
     return Sides(lhs[0], rhs[0].max(axis=1), terms=terms)
+
+
+@claim("sharp-moment", "One step of V's root mean square", moves, needs=NEEDS)
+def root_mean_square(c: Constants, move: Move) -> Sides:
+    """√(E_z V'₊²) − (1 − 2aω)V₊ ≤ aM'_j at ω = w, display (S9); with the certified deviation and least V."""
+    cert, a, p = raised(move.cert), move.a[:, None], RATIO * move.a
+    omega, weakest = np.array([cert.w]), move.place.weakest
+    V = move.error(move.theta) + 2 * p * move.u_here + p**2 * cert.k[move.z]
+    after = move.error(move.after) + 2 * a * move.u_after + a**2 * cert.k[move.next_pair]
+    lhs = np.sqrt(dot(move.chance, np.maximum(after, 0) ** 2)) - (1 - 2 * move.a * cert.w) * np.maximum(V, 0)
+    steps = [Stretch(0, 1, a, a, RATIO * a, np.array([(1 - 1 / RATIO) / a]), stale=0) for a in move.a]
+    M = [with_variance(cert, increment(cert, omega, s.first, RATIO, s.decay), omega, s)[0] for s in steps]
+    spread = move.first_order - dot(move.chance, move.first_order)[:, None]
+    terms = {
+        "deviation": (np.sqrt(dot(move.chance, spread**2)), weakest(cert.cells.deviation)),
+        "least V": (-V, weakest(-np.array([least_V(cert, s) for s in steps]))),
+    }
+    return Sides(lhs, move.a * weakest(np.array(M)), terms=terms)
+
+
+def _stale_move(problem: Problem, draw: Draw) -> Batch:
+    (move,), witness = _move(problem, draw)
+    return (move, problem.chain(draw.theta[1])), witness | {"acting_theta": draw.theta[1]}
+
+
+@claim("sharp-stale", "An old policy sways the step little", Sampler(_stale_move, _move_budget, 2), needs=NEEDS)
+def sway(c: Constants, move: Move, acting: Chain) -> Sides:
+    """Drawing Z' under another θ changes E_z[⟨e, g⟩ + u(θ, Z')] by at most sway_j times the distance, as in (S8)."""
+    change = dot(move.chance_under(acting) - move.chance, move.first_order)
+    return Sides(np.abs(change), move.place.weakest(move.cert.cells.sway) * norm(acting.theta - move.theta))
 
 
 @claim("sharp-short", "Our theorem, at short horizons", starts(), needs=NEEDS)

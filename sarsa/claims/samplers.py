@@ -135,7 +135,7 @@ def step_constant(problem: Problem) -> float:
     return -c.w_l if c.w_l < -1e-9 else 1.0
 
 
-def _depth(problem: Problem) -> int:
+def depth(problem: Problem) -> int:
     """Return the number of steps, from 2 to 4, that gives a few thousand paths."""
     branching = max(np.bincount(problem.process.transitions.pair).max(), 2)
     return int(np.clip(1 + np.log(1_000) / np.log(branching), 2, 4))
@@ -161,7 +161,7 @@ def windows(block: int = 1, blocks: int | None = None, limit: float = 3e8) -> Sa
     """Return the sampler of a `Window` of whole blocks, with its `Past`. By default it is as long as is cheap."""
 
     def length(problem: Problem) -> int:
-        return _depth(problem) if blocks is None else block * blocks
+        return depth(problem) if blocks is None else block * blocks
 
     def build(problem: Problem, draw: Draw) -> Batch:
         transition, decade = np.divmod(draw.choice, DECADES)
@@ -181,7 +181,7 @@ def starts(block: int = 1, harmonic: bool = False) -> Sampler:
 
     def build(problem: Problem, draw: Draw) -> Batch:
         transition, decade = np.divmod(draw.choice, DECADES)
-        process, w, times = problem.process, step_constant(problem), np.arange(_depth(problem))
+        process, w, times = problem.process, step_constant(problem), np.arange(depth(problem))
         if harmonic:
             alpha = bounds.paper_steps(w)(times)
         else:
@@ -190,7 +190,7 @@ def starts(block: int = 1, harmonic: bool = False) -> Sampler:
         runs = list_paths(problem, draw.theta[0], alpha, state=state, block=block)
         return (runs,), {"theta": draw.theta[0], "state": process.states[state], "alpha_0": runs.alpha[0, :, 0]}
 
-    return Sampler(build, lambda problem: _path_budget(problem, _depth(problem), True))
+    return Sampler(build, lambda problem: _path_budget(problem, depth(problem), True))
 
 
 class Trial(NamedTuple):

@@ -26,13 +26,13 @@ def small_step(trial: Trial, block: int, floor: Callable[[float], Any], target: 
     return Schedule(float(next((alpha for alpha in steps if floor(alpha) <= target), steps[0])))
 
 
-def error_against(trial: Trial, alpha: Schedule, block: int, bound: Callable[[Any], Any]) -> Sides:
-    """Return E‖θ − θ*‖² against bound(blocks), until the bound is a tenth of the largest error, if it gets there."""
+def error_against(trial: Trial, alpha: Schedule, block: int, bound: Callable[[Any], Any], until: float = 0.1) -> Sides:
+    """Return E‖θ − θ*‖² against bound(blocks), until the bound is that share of the largest error, if it gets there."""
     problem, ceiling = trial.problem, largest_error(trial.problem)
     most = LONG if type(problem.operator) is Softmax else SHORT
     blocks = np.unique(np.geomspace(1, most // block, 60).round().astype(int))
     rhs = bound(blocks)
-    enough = max(ceiling / 10, rhs.min()) if rhs.min() < ceiling else np.inf
+    enough = max(until * ceiling, 1.01 * rhs.min()) if rhs.min() < ceiling else np.inf
     count = 1 + np.argmax((rhs <= enough) & (blocks >= SHORT // block))
     blocks, rhs = blocks[:count], rhs[:count]
     replicas = int(np.clip(2e7 // (blocks[-1] * block), 32, 256))

@@ -10,6 +10,7 @@ import numpy as np
 
 from sarsa.analysis.problem import Problem
 from sarsa.common import Array, norm
+from sarsa.model.process import Process
 from sarsa.sharp.certificate import Cells, softmax_of
 from sarsa.sharp.intervals import Interval, Jet, contract, inverse, leibniz, orders, plus, product, stack, tighten
 
@@ -32,6 +33,7 @@ class Noise(NamedTuple):
     n: Interval  # for each pair
     g2: Interval  # for each pair
     g: Array  # an upper bound over all transitions
+    deviation: Array  # an upper bound over all pairs
 
 
 class Survey(NamedTuple):
@@ -46,15 +48,21 @@ class Survey(NamedTuple):
     centre_U2: Array
 
 
+def _siblings(process: Process) -> tuple[Array, Array, Interval]:
+    """Return how many pairs share z's state; those pairs, padded to one length; and their features less z's."""
+    x = process.pair_state
+    count = np.diff(process.first)[x, None]
+    sibling = process.first[x, None] + np.minimum(np.arange(count.max()), count - 1)
+    return count, sibling, point(process.span.features[sibling]) - point(process.span.features[:, None])
+
+
 def _policy(problem: Problem, theta: Interval) -> Jet:
     """Return π_θ with its derivatives."""
     process, policy = problem.process, softmax_of(problem)
-    beta, x = policy.finite_beta, process.pair_state
-    count = np.diff(process.first)[x, None]
-    slots = np.arange(count.max())
-    sibling = process.first[x, None] + np.minimum(slots, count - 1)  # the pairs of z's state, padded to one length
-    real = point(slots < count)  # 0 on the padding
-    gaps = (point(process.span.features[sibling]) - point(process.span.features[:, None])) * real[..., None]
+    beta = policy.finite_beta
+    count, sibling, gaps = _siblings(process)
+    real = point(np.arange(count.max()) < count)  # 0 on the padding
+    gaps = gaps * real[..., None]
     weights = (contract("zbn,nc->zbc", gaps, theta) * beta).monotone(np.exp)
     sigma = contract("zb,zbc->zc", real, weights).monotone(lambda total: 1 / np.maximum(total, 1))
     score = contract("zbn,zbc->nzc", gaps, sigma[sibling]) * -beta  # ∇ log σ
@@ -122,7 +130,29 @@ def noise(problem: Problem, theta: Interval, solution: Solution, k: Array) -> No
     def mean(values: Interval) -> Interval:
         return contract("zo,oc->zc", chance, values * solution.pi[()][o.next_pair])
 
-    return Noise(n=mean(n), g2=mean(g2), g=np.sqrt(g2.size.max(axis=0)) * UP)
+    e = theta - point(problem.span.lower(problem.theta_star)[:, None])
+    first_order = contract("on,nc->oc", phi, e) * td + solution.u[()][o.next_pair]
+    off_mean = first_order - point(mean(first_order).mid[o.pair])
+    variance = mean(off_mean * off_mean).size.max(axis=0)
+    return Noise(n=mean(n), g2=mean(g2), g=np.sqrt(g2.size.max(axis=0)) * UP, deviation=np.sqrt(variance) * UP)
+
+
+def _sway(problem: Problem, theta: Interval, e: Interval, u: Interval) -> Array:
+    """Bound the slope of E[⟨e, g⟩ + u(θ, Z') | z] in the parameter that draws the next action.
+
+    At each next state it is (1 − ε)β times a covariance under the softmax: a sum, over pairs of actions, of their
+    differences in value and in φ, with weights that total at most (k − 1)/(2k) for k actions.
+    """
+    process, policy, o = problem.process, softmax_of(problem), problem.process.transitions
+    count, sibling, gaps = _siblings(process)
+    along = contract("on,nc->oc", point(process.span.features[o.pair]), e) * process.gamma
+    difference = along[:, None] * contract("zbn,nc->zbc", gaps, theta)[o.next_pair]
+    difference += (u[sibling] - u[:, None])[o.next_pair]
+    weight = ((count - 1) / (2 * count) * norm(gaps.size))[o.next_pair]
+    by_transition = np.max(weight[..., None] * difference.size, axis=1) * o.probability[:, None]
+    by_outcome = np.maximum.reduceat(by_transition, np.searchsorted(o.outcome, np.arange(len(process.pair))))
+    by_pair = np.add.reduceat(by_outcome, np.searchsorted(process.pair, np.arange(process.Z)))
+    return (1 - policy.epsilon) * policy.finite_beta * by_pair.max(axis=0) * UP
 
 
 def _top_eigenvalue(M: Interval) -> Array:
@@ -176,6 +206,8 @@ def survey(problem: Problem, centre: Array, half_width: Array, k: Array) -> Surv
         U2=_top_eigenvalue(_hessian(u, N)).max(axis=0),
         g=update.g,
         g2=update.g2.hi.max(axis=0),
+        deviation=update.deviation,
+        sway=_sway(problem, theta, e + delta, u[()]),
     )
     return Survey(
         centre,

@@ -25,6 +25,8 @@ class Cells(NamedTuple):
     U2: Array  #: at least the largest eigenvalue of ∇²u
     g: Array  #: at least ‖g‖
     g2: Array  #: at least E[‖g‖² | z]
+    deviation: Array  #: at least the standard deviation of ⟨e, g⟩ + u(θ, Z'), given z
+    sway: Array  #: at least the slope of E[⟨e, g⟩ + u(θ, Z') | z] in the parameter that draws the next action
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,6 @@ class Certificate:
     k: Array  #: the k of (S3), with one entry an available pair, in the order of `phi[problem.available]`
     method: str
     C: float  #: the total variation by which the policy can move, for each unit that θ moves
-    spread: float  #: γD, which bounds how much the next action changes the update, for each unit of ‖θ‖
 
     @property
     def w(self) -> float:
@@ -57,9 +58,8 @@ class Certificate:
 
 
 def assemble(problem: Problem, cells: Cells, residual: float, k: Array, method: str) -> Certificate:
-    D = problem.D * (1 + 1e-12)
-    C = softmax_of(problem).lipschitz(D)
-    return Certificate(cells, problem.theta_star, problem.R, residual, k, method, C, spread=problem.gamma * D)
+    C = softmax_of(problem).lipschitz(problem.D * (1 + 1e-12))
+    return Certificate(cells, problem.theta_star, problem.R, residual, k, method, C)
 
 
 def corrector(problem: Problem, theta: Array) -> Array:

@@ -54,5 +54,7 @@ def closed_form(problem: Problem) -> Certificate:
         U2=(2 * H1 + far * H2) * (1 + MARGIN),
         g=g * (1 + MARGIN),
         g2=g**2 * (1 + MARGIN),
+        deviation=far * (g + H0) * (1 + MARGIN),
+        sway=L1 * far * (g + H0) * (1 + MARGIN),
     )
     return assemble(problem, cells, float(norm(star.g_bar) + slop), np.zeros(process.Z), "closed form")

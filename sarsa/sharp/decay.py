@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,36 +10,35 @@ from sarsa.analysis.problem import Problem
 from sarsa.common import Array, NotApplicable, norm
 from sarsa.model.update import Schedule
 from sarsa.sharp.policies import Policies
-from sarsa.sharp.theorem import UP, stale_steps, stretches
+from sarsa.sharp.stretches import UP, stretches
 
 
 class Decay(NamedTuple):
-    """For every step a up to `step`: E[W' | θ, z] ≤ W − a·rate·‖e‖² + 2a·push·‖e‖ + a²·noise, display (B2)."""
+    """For every step a up to `step`: E[W' | θ, z] ≤ W − a·rate·‖e‖² + 2a·push·‖e‖ + a²·noise, display (B7)."""
 
     step: float
     rate: float
     push: float
     noise: float
     u: Callable[[Array], Array]  # from e to the corrector at every pair
-    below: float  # u ≥ −below·‖e‖² − offset
-    above: float  # u ≤ above·‖e‖² + offset
+    size: float  # |u| ≤ size·‖e‖² + offset
     offset: float
     slope: float  # the corrector changes by at most 2·slope·‖s‖ + ‖s‖²/step when the projection cuts off s
     k: Array  # at least 0
 
-    def V(self, error: float) -> float:
-        """Return the most that the mean of V in (B3) can be, when that of ‖e‖² is at most `error`."""
+    def V(self, error: Any) -> Any:
+        """Return the most that the mean of V in (B8) can be, when that of ‖e‖² is at most `error`."""
         a = self.step
-        return ((1 + a * self.above) * error + 2 * a * self.offset + a**2 * self.k.max()) / (1 - a * self.below) * UP
+        return ((1 + a * self.size) * error + 2 * a * self.offset + a**2 * self.k.max()) / (1 - a * self.size) * UP
 
     def recursion(self, a: float) -> tuple[float, float]:
-        """Return w and F with E[V' | θ, z] ≤ (1 − αw)V + αwF for every step α ≤ a, display (B4)."""
+        """Return w and F with E[V' | θ, z] ≤ (1 − αw)V + αwF for every step α ≤ a, display (B8)."""
         balance = (self.push + np.sqrt(self.push**2 + self.rate * self.step * self.noise)) / self.rate
         r = max(balance, 2 * self.push / self.rate, 1e-150)  # 2·push·‖e‖ ≤ push·(‖e‖²/r + r)
         omega = (self.rate - self.push / r) / UP
-        w = omega / (1 + self.step * self.above)
+        w = omega / (1 + self.step * self.size)
         gain = self.push * r + a * (self.noise + omega * (2 * self.offset + self.step * self.k.max()))
-        return w, gain / (1 - self.step * self.below) / w * UP
+        return w, gain / (1 - self.step * self.size) / w * UP
 
 
 class Region(Protocol):
@@ -58,7 +57,7 @@ def certified_decay(region: Region, step: float, elapsed: float, stale: float = 
     """Return the region's decay, if the projection cannot undo it. The steps since the acting θ sum to `stale`."""
     decay, problem = region.decay(step, elapsed), region.problem
     room = (problem.R - norm(problem.theta_star) * UP) / UP
-    if not (step * decay.slope <= room and step * max(decay.below, decay.above, decay.rate) < 0.9):
+    if not (step * decay.slope <= room and step * max(decay.size, decay.rate) < 0.9):
         raise NotApplicable("the steps are too large")
     return decay._replace(push=decay.push + region.lag * stale)
 
@@ -76,14 +75,13 @@ def decay_bound(region: Region, alpha: Schedule, theta_0: Array, times: Array, b
         for stretch in stretches(alpha, start, end):
             if stretch.first <= tried / 2:
                 tried = stretch.first
+                stale = (block - 1) * float(alpha(stretch.start - stretch.start % block)) * UP
                 with suppress(NotApplicable):
-                    decay = certified_decay(region, tried * UP, elapsed, stale_steps(alpha, stretch.start, block))
+                    decay = certified_decay(region, tried * UP, elapsed, stale)
                     V = decay.V(error)
             if decay is not None:
                 w, floor = decay.recursion(stretch.first * UP)
-                # V − F shrinks by a factor between those of the stretch's two extreme steps.
-                log_factor = stretch.length * np.log1p(-w * np.array([stretch.first, stretch.last]))
-                V = np.max(V * np.exp(log_factor) - floor * np.expm1(log_factor)) * UP
+                V = stretch.advance(V, w, w * floor) * UP
             error = min(V, region.far**2 * UP)
         bounds.append(error)
     if decay is None:

@@ -19,7 +19,7 @@ from sarsa.sharp.theorem import certify, sharp_bound
 SMALL = 500  # pairs; up to here, advice is certified before it is given
 
 
-def region(problem: Problem, theta_0: Array, first_step: float) -> Region:
+def region_of(problem: Problem, theta_0: Array, first_step: float) -> Region:
     """Return Theorem B's region for runs from θ_0, or raise `Unavailable` with the reason."""
     process, policy = problem.process, softmax_of(problem)
     if process.tabular and np.all(process.phi.data == 1):
@@ -35,7 +35,7 @@ def theorems(problem: Problem, alpha: Schedule, times: Any, *, theta0: Any = Non
     if norm(theta_0) > problem.R * (1 + 1e-14):
         raise NotApplicable("θ_0 lies outside the ball")
     attempts: dict[str, Callable[[], Array]] = {
-        "B": lambda: decay_bound(region(problem, theta_0, float(alpha(0))), alpha, theta_0, times, block),
+        "B": lambda: decay_bound(region_of(problem, theta_0, float(alpha(0))), alpha, theta_0, times, block),
         "A": lambda: sharp_bound(certify(problem), alpha, theta_0, times, block),
     }
     found, reasons = {}, []
@@ -65,7 +65,7 @@ def _advice(problem: Problem, theta_0: Array, first_step: float) -> list[str]:
 
     def works(**changes: float) -> bool:
         with suppress(NotApplicable):
-            found = region(problem.replace(**changes, starts=0), theta_0, min(first_step, 1))
+            found = region_of(problem.replace(**changes, starts=0), theta_0, min(first_step, 1))
             return not small or certified_decay(found, 1e-9, 1).rate > 0
         return False
 

@@ -59,7 +59,7 @@ class Table:
         least, greatest = (chi[self.o.next_pair] for chi in self.policies.chi)
         xi = np.maximum(np.abs(1 + least * advantage), np.abs(1 + greatest * advantage)) + greatest * margin
         self.onward = process.live[self.o.pair] & process.live[self.o.next_pair]
-        self.gain = process.gamma * xi * self.onward * (1 + ROUNDING)  # γξ of (B6), for each transition
+        self.gain = process.gamma * xi * self.onward * (1 + ROUNDING)  # γξ of (B2), for each transition
         largest_td = self.td.max() + 2 * size.max()
         self.lag = process.gamma * np.max(greatest * (np.abs(advantage) + margin)) * largest_td * (1 + ROUNDING)
         if self.charges(0, 0, 1, np.ones(process.Z), np.zeros(len(xi))) is None:
@@ -74,7 +74,7 @@ class Table:
 
     @cached_property
     def visits(self) -> tuple[Array, Array]:
-        """v_j, the least long-run rate of visits to each pair j, and y_j(z) of (B7) in column j."""
+        """v_j, the least long-run rate of visits to each pair j, and y_j(z) of (B4) in column j."""
         process, star = self.problem.process, self.problem.star
         blocks = np.array_split(np.eye(process.Z), -(-process.Z // 200), axis=1)  # these fit in the cache
         gains, biases = zip(*(self.policies.long_run(-block) for block in blocks))
@@ -85,7 +85,7 @@ class Table:
         return np.where(process.live, rate - ROUNDING * np.abs(y).max(axis=0), np.inf), y - after_a_visit
 
     def _jump(self, omega: float, b: Array, rate: Array, y_next: Array) -> Array:
-        """Return H_z(z') of (B8) for each transition: the corrector on the entry that has just moved."""
+        """Return H_z(z') of (B5) for each transition: the corrector on the entry that has just moved."""
         pair, loop = self.o.pair, self.o.pair == self.o.next_pair
         return omega / rate[pair] * y_next - b[pair] * (loop - self._stay[pair])
 
@@ -94,7 +94,7 @@ class Table:
         return self.policies.weighted(self.problem.star.pair_pi, 1.0 * (self.o.pair == self.o.next_pair))
 
     def charges(self, omega: float, a: float, L: float, rate: Array, y_next: Array) -> Array | None:
-        """Return charges b_j that satisfy (B9) for this rate ω and steps up to a, if iteration from above finds any."""
+        """Return charges b_j that satisfy (B6) for this rate ω and steps up to a, if iteration from above finds any."""
         process, gamma = self.problem.process, self.problem.gamma
         b = 2.0 * process.live
         for _ in range(200):
@@ -142,4 +142,4 @@ class Table:
         def u(e: Array) -> Array:
             return apply(process.features, e) ** 2 @ H.T
 
-        return Decay(a, omega, self.residual, noise, u, below=size, above=size, offset=0, slope=size * self.far, k=k)
+        return Decay(a, omega, self.residual, noise, u, size=size, offset=0, slope=size * self.far, k=k)

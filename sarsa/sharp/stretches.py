@@ -1,0 +1,41 @@
+"""A linear recursion over millions of steps, taken a stretch of nearly equal steps at a time."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sarsa.common import Array
+from sarsa.model.update import Schedule
+
+UP = 1 + 1e-10  # outweighs the rounding of a formula in positive numbers
+
+
+class Stretch(NamedTuple):
+    """Consecutive steps of nearly one size."""
+
+    start: int
+    length: int
+    first: float  # step size
+    last: float
+    before: float  # the size of the step before the first; at time 0, that of the first
+    decay: Array  # the range of 1/a − 1/p, over each step a and its predecessor p
+    stale: float  # the most that the steps since the last policy improvement sum to
+
+    def advance(self, V: float, rate: Any, M: Any) -> Any:
+        """Return a bound on V after the stretch, when each step a takes it to at most (1 − a·rate)V + aM."""
+        # V − M/rate shrinks by a factor between those of the two extreme steps.
+        log_factor = self.length * np.log1p(-np.multiply.outer([self.first, self.last], rate))
+        return np.max(V * np.exp(log_factor) - M / rate * np.expm1(log_factor), axis=0)
+
+
+def stretches(alpha: Schedule, t: int, end: int, block: int = 1) -> Iterator[Stretch]:
+    """Cut the steps from time t up to `end` into stretches, each a hundredth as long as the time so far."""
+    while t < end:
+        length, phase = int(min(end - t, max(1, t // 100))), t % block
+        ends = np.array([t, t + length - 1])
+        a, p = alpha(ends), alpha(np.maximum(ends - 1, 0))
+        decay = np.sort(1 / a - 1 / p) + np.array([-1e-14, 1e-14]) / a[1]
+        stale = min(phase + length - 1, block - 1) * float(alpha(t - phase)) * UP
+        yield Stretch(t, length, a[0], a[1], p[0], decay, stale)
+        t += length
