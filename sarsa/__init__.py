@@ -1,57 +1,20 @@
-"""An executable companion to Zou, Xu and Liang (2019). Only the names below, and `sarsa.book`, are public."""
+"""An executable companion to Zou, Xu and Liang (2019). Only the names in `api.py`, and `sarsa.book`, are public.
 
-from sarsa import sharp
-from sarsa.analysis import bounds
-from sarsa.analysis.assumptions import largest_beta
-from sarsa.analysis.asymptotics import Limit
-from sarsa.analysis.problem import Problem
-from sarsa.answers.check import check
-from sarsa.answers.claims import check_claims, search
-from sarsa.answers.report import report
-from sarsa.answers.simulate import simulate
-from sarsa.common import InputError, Unavailable
-from sarsa.experiment import every_path, monte_carlo, window
-from sarsa.model.adapters import from_arrays, from_mdptoolbox, from_quantecon
-from sarsa.model.archives import save
-from sarsa.model.continuous import Continuous, ring
-from sarsa.model.environments import from_gymnasium
-from sarsa.model.examples import garnet
-from sarsa.model.features import aggregated_features, crossed_features, random_features, tabular_features
-from sarsa.model.mdp import Model
-from sarsa.model.policy import Policy
-from sarsa.model.sources import load
-from sarsa.model.update import Schedule
+They are imported on first use, so that the command line hears Ctrl-C while NumPy and SciPy load.
+"""
 
-__all__ = [
-    "Continuous",
-    "InputError",
-    "Limit",
-    "Model",
-    "Policy",
-    "Problem",
-    "Schedule",
-    "Unavailable",
-    "aggregated_features",
-    "bounds",
-    "check",
-    "check_claims",
-    "crossed_features",
-    "every_path",
-    "from_arrays",
-    "from_gymnasium",
-    "from_mdptoolbox",
-    "from_quantecon",
-    "garnet",
-    "largest_beta",
-    "load",
-    "monte_carlo",
-    "random_features",
-    "report",
-    "ring",
-    "save",
-    "search",
-    "sharp",
-    "simulate",
-    "tabular_features",
-    "window",
-]
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sarsa.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        if find_spec(f"sarsa.{name}"):
+            return import_module(f"sarsa.{name}")
+        return getattr(import_module("sarsa.api"), name)
+
+    def __dir__() -> list[str]:
+        return import_module("sarsa.api").__all__

@@ -1,0 +1,57 @@
+"""The public names, which `sarsa` offers as its own."""
+
+from sarsa import sharp
+from sarsa.analysis import bounds
+from sarsa.analysis.assumptions import largest_beta
+from sarsa.analysis.asymptotics import Limit
+from sarsa.analysis.problem import Problem
+from sarsa.answers.check import check
+from sarsa.answers.claims import check_claims, search
+from sarsa.answers.report import report
+from sarsa.answers.simulate import simulate
+from sarsa.common import InputError, Unavailable
+from sarsa.experiment import every_path, monte_carlo, window
+from sarsa.model.adapters import from_arrays, from_mdptoolbox, from_quantecon
+from sarsa.model.archives import save
+from sarsa.model.continuous import Continuous, ring
+from sarsa.model.environments import from_gymnasium
+from sarsa.model.examples import garnet
+from sarsa.model.features import aggregated_features, crossed_features, random_features, tabular_features
+from sarsa.model.mdp import Model
+from sarsa.model.policy import Policy
+from sarsa.model.sources import load
+from sarsa.model.update import Schedule
+
+__all__ = [
+    "Continuous",
+    "InputError",
+    "Limit",
+    "Model",
+    "Policy",
+    "Problem",
+    "Schedule",
+    "Unavailable",
+    "aggregated_features",
+    "bounds",
+    "check",
+    "check_claims",
+    "crossed_features",
+    "every_path",
+    "from_arrays",
+    "from_gymnasium",
+    "from_mdptoolbox",
+    "from_quantecon",
+    "garnet",
+    "largest_beta",
+    "load",
+    "monte_carlo",
+    "random_features",
+    "report",
+    "ring",
+    "save",
+    "search",
+    "sharp",
+    "simulate",
+    "tabular_features",
+    "window",
+]
