@@ -9,6 +9,7 @@ from sarsa.answers.check import check
 from sarsa.answers.claims import check_claims, search
 from sarsa.answers.report import report
 from sarsa.answers.simulate import simulate
+from sarsa.answers.tune import tune
 from sarsa.common import InputError, Unavailable
 from sarsa.experiment import every_path, monte_carlo, window
 from sarsa.model.adapters import from_arrays, from_mdptoolbox, from_quantecon
@@ -53,5 +54,6 @@ __all__ = [
     "sharp",
     "simulate",
     "tabular_features",
+    "tune",
     "window",
 ]

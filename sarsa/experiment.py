@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sarsa.analysis.paths import Runs, list_paths, most_steps
-from sarsa.analysis.problem import MAX_RADIUS, Problem
+from sarsa.analysis.problem import Problem
 from sarsa.analysis.window import Window
 from sarsa.common import Array, InputError, Unavailable, whole_number
 from sarsa.model.continuous import Continuous
@@ -17,7 +17,7 @@ from sarsa.simulation.run import Errors, run
 from sarsa.simulation.worlds import ContinuousWorld, FiniteWorld, World
 
 MAX_REPLICAS = 10_000_000
-UNPROJECTED = MAX_RADIUS  # a ball so large that only a run which diverges meets its edge
+UNPROJECTED = 1e50  # a ball so large that only a run which diverges meets its edge
 
 
 class Paths(NamedTuple):

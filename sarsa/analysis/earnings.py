@@ -5,19 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import splu
 
 from sarsa.analysis.values import act, state_values
 from sarsa.common import Array, Unavailable, apply
 from sarsa.model.policy import Policy
 from sarsa.model.process import Process
 
-WORK = 15_000_000  # entries of the model that are read in all, which takes about a second
+WORK = 16_000_000  # matrix entries over all evaluations, which take about a second
+MAX_FACTORISED = 500  # states; beyond, a chain whose factors would fill in is solved by iteration
 
 
 def affordable(process: Process, times: int) -> int:
-    """Return how many runs can be evaluated at each of so many times. It is never fewer than two."""
+    """Return how many runs can be evaluated at each of so many times. It is never fewer than four."""
     entries = len(process.pair) + process.phi.nnz + process.N
-    return max(2, WORK // (entries * times))
+    if process.S <= MAX_FACTORISED:
+        uniform = process.mixer(1 / np.diff(process.first)[process.pair_state]) @ process.P
+        entries += splu(sparse.csc_array(2 * sparse.eye_array(process.S) - uniform)).nnz  # any policy fills in alike
+    return max(4, WORK // (entries * times))
 
 
 def earnings(process: Process, policy: Policy, theta: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sarsa.analysis.earnings import affordable, earnings, mean_and_stderr
-from sarsa.analysis.problem import Problem, Source, as_problem
+from sarsa.analysis.problem import MAX_RADIUS, Problem, Source, as_problem
 from sarsa.answers.answer import Answer
 from sarsa.answers.steps import choose_steps
 from sarsa.answers.theory import Theory
@@ -57,8 +57,8 @@ def simulate(
 
     world: World
     if isinstance(model, Continuous) and model.density is None:
-        if radius is not None and not 0 < radius < UNPROJECTED:
-            raise InputError(f"the radius must be above 0 and below {UNPROJECTED:g}; got {radius}")
+        if radius is not None and not 0 < radius < MAX_RADIUS:
+            raise InputError(f"the radius must be above 0 and below {MAX_RADIUS:g}; got {radius}")
         problem, world = None, ContinuousWorld(model)
         operator, R, N = choose_policy(Softmax(), beta, epsilon, policy), radius or np.nan, world.N
     else:
@@ -83,7 +83,7 @@ def simulate(
     if theta_star is not None or sample or iterates:
         target, keep = theta_0 if theta_star is None else theta_star, replicas if iterates else sample
         errors = run(setup, grid, replicas, seed, target, keep=keep, workers=workers, executor=executor)
-        answer.notes += _run_notes(setup, replicas)
+        answer.notes += _run_notes(setup, R, replicas)
         if iterates:
             kept = {"iterates": errors.iterates}
         if theta_star is not None:
@@ -138,9 +138,9 @@ def _earned(problem: Problem, answer: Answer, theta: Array, replicas: int) -> di
     return {"earned": mean, "earned_stderr": stderr}
 
 
-def _run_notes(setup: Setup, replicas: int) -> list[str]:
+def _run_notes(setup: Setup, R: float, replicas: int) -> list[str]:
     notes = []
-    if setup.R == UNPROJECTED:
+    if np.isnan(R):
         notes.append("Without a θ* there is no default radius, so the runs are not projected.")
     if setup.average:
         notes.append("Everything is measured at the average of θ_1 to θ_t. The runs themselves act on θ_t.")

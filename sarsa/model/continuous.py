@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,22 +67,36 @@ def ring(s: float = 0.3, gamma: float = 0.5) -> Continuous:
 
     The noise has density (1 − s²)/(1 + s² − 2s·cos 2πu) ≥ (1 − s)/(1 + s), so ρ = 2s/(1 + s).
     """
-    turn = np.array([-0.2, 0.2])
-
-    def features(x: Array) -> Array:
-        angle = 2 * np.pi * (x[:, None] + turn)
-        return np.stack([np.cos(angle), np.sin(angle), np.full_like(angle, 0.5**0.5)], axis=-1) / 1.5**0.5
-
-    def sample(x: Array, a: Array, u: Array) -> Array:
-        return (x + turn[a] + np.arctan((1 - s) / (1 + s) * np.tan(np.pi * (u[:, 0] - 0.5))) / np.pi) % 1
-
+    if not 0 < s < 1:
+        raise InputError(f"s must lie strictly between 0 and 1; got {s}")
     return Continuous(
-        sample=sample,
-        reward=lambda x, a: np.exp(np.cos(2 * np.pi * (x + turn[a] - 0.3)) - 1),
-        features=features,
-        density=lambda x, a, y: (1 - s**2) / (1 + s**2 - 2 * s * np.cos(2 * np.pi * (y - x - turn[a]))),
+        sample=partial(_ring_sample, s),
+        reward=_ring_reward,
+        features=_ring_features,
+        density=partial(_ring_density, s),
         start=0.0,
         gamma=gamma,
         r_max=1.0,
         rho=2 * s / (1 + s),
     )
+
+
+# The ring's functions stand at the top level so that it can be pickled, and sent to other processes.
+TURN = np.array([-0.2, 0.2])
+
+
+def _ring_sample(s: float, x: Array, a: Array, u: Array) -> Array:
+    return (x + TURN[a] + np.arctan((1 - s) / (1 + s) * np.tan(np.pi * (u[:, 0] - 0.5))) / np.pi) % 1
+
+
+def _ring_reward(x: Array, a: Array) -> Array:
+    return np.exp(np.cos(2 * np.pi * (x + TURN[a] - 0.3)) - 1)
+
+
+def _ring_features(x: Array) -> Array:
+    angle = 2 * np.pi * (x[:, None] + TURN)
+    return np.stack([np.cos(angle), np.sin(angle), np.full_like(angle, 0.5**0.5)], axis=-1) / 1.5**0.5
+
+
+def _ring_density(s: float, x: Array, a: Array, y: Array) -> Array:
+    return (1 - s**2) / (1 + s**2 - 2 * s * np.cos(2 * np.pi * (y - x - TURN[a])))

@@ -78,14 +78,14 @@ class Iterates:
 
 def sarsa(setup: Setup, streams: Streams, iterates: Iterates) -> Iterator[tuple[Array, Array, Array, Array]]:
     """Yield θ_t, X_t, A_t and the reward that follows them, for t = 0, 1, 2, … The next step overwrites θ_t."""
-    world, theta = setup.world, iterates.theta
-    each = np.arange(len(theta))
+    theta = acting = iterates.theta
+    world, each = setup.world, np.arange(len(theta))
     x = world.begin(streams.draw()[:, 0])
     phi = world.features(x)
     a = choose(setup, x, action_values(theta, phi), streams.draw())
     for t in count():
-        if t % setup.block == 0:  # policy improvement; at every step in plain SARSA
-            acting = theta if setup.block == 1 else theta.copy()
+        if setup.block > 1 and t % setup.block == 0:  # policy improvement; plain SARSA acts on θ itself
+            acting = theta.copy()
         y, r = world.step(x, a, streams.draw(world.noise))
         phi_next = world.features(y)
         b = choose(setup, y, action_values(acting, phi_next), streams.draw())  # drawn before θ moves

@@ -1,20 +1,18 @@
 """The driver: replicas in chunks, over threads or any executor, reduced at checkpoints."""
 
-import os
-import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from concurrent.futures import Executor
 from contextlib import contextmanager
-from threading import Event
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from sarsa.common import Array, InputError
 from sarsa.model.policy import Softmax
 from sarsa.simulation import plain
+from sarsa.simulation.executors import Task, cores, execute
 from sarsa.simulation.worlds import FiniteWorld
 
 GROUP = 32  # errors are first reduced over fixed groups, so the sums do not depend on the chunks
@@ -64,8 +62,13 @@ def _chunk(job: _Job, replicas: range, tick: Callable[[int], bool] | None = None
     return np.array(moments), np.array(kept)
 
 
-def run(
-    setup: plain.Setup,
+def run(setup: plain.Setup, checkpoints: Array, replicas: int, seed: int, theta_star: Array, **options: Any) -> Errors:
+    """Run one experiment, with the options of `run_each`."""
+    return run_each([setup], checkpoints, replicas, seed, theta_star, **options)[0]
+
+
+def run_each(
+    setups: list[plain.Setup],
     checkpoints: Array,
     replicas: int,
     seed: int,
@@ -75,65 +78,39 @@ def run(
     workers: int | None = None,
     executor: Executor | None = None,
     compiled: bool = True,
-) -> Errors:
-    """Run SARSA to the last checkpoint, and keep the iterates of the first `keep` replicas.
+) -> list[Errors]:
+    """Run experiments on one world to the last checkpoint, and keep the iterates of the first `keep` replicas.
 
-    The workers and the executor do not affect the result.
+    The workers and the executor do not affect the results.
     """
-    workers = workers or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
-    layout, world = None, setup.world
-    if compiled and type(setup.policy) is Softmax and isinstance(world, FiniteWorld) and _can_compile():
+    layout, world, workers = None, setups[0].world, workers or cores()
+    softmax = all(type(setup.policy) is Softmax for setup in setups)
+    if compiled and softmax and isinstance(world, FiniteWorld) and _can_compile():
         from sarsa.simulation import kernel
 
         layout = kernel.Layout(world)
-        kernel.Replicas(setup, layout, seed, range(1)).advance(1)  # compile here, where Ctrl-C is heard
-        share = -(-replicas // (GROUP * (64 if executor else 4 * workers)))
+        for setup in setups:
+            kernel.Replicas(setup, layout, seed, range(1)).advance(1)  # compile here, where Ctrl-C is heard
+        share = -(-replicas * len(setups) // (GROUP * (64 if executor else 4 * workers)))
         size = GROUP * max(1, min(share, 32, 2**13 // world.N))
     else:
         workers = 1  # NumPy on short rows holds the interpreter's lock, and a user's functions may need it
         size = GROUP * max(1, min(32, 2**15 // (world.width * world.actions), 2**19 // world.N))
-    job = _Job(setup, layout, seed, checkpoints, theta_star[world.columns], keep)
+    jobs = [_Job(setup, layout, seed, checkpoints, theta_star[world.columns], keep) for setup in setups]
     chunks = [range(i, min(i + size, replicas)) for i in range(0, replicas, size)]
+    tasks = [Task(partial(_chunk, job, chunk), len(chunk) * int(checkpoints[-1])) for job in jobs for chunk in chunks]
+    results = iter(execute(tasks, workers, executor))
+    return [_reduce(job, replicas, [next(results) for _ in chunks]) for job in jobs]
 
-    stop = Event()
-    in_notebook = "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
-    watched = (in_notebook or sys.stderr.isatty()) and not os.environ.get("SARSA_QUIET")
-    bar = tqdm(
-        total=replicas * int(checkpoints[-1]),
-        unit="step",
-        unit_scale=True,
-        delay=2,
-        leave=False,
-        disable=not watched,
-    )
 
-    def tick(steps: int) -> bool:
-        bar.update(steps)
-        return stop.is_set()
-
-    with bar, ThreadPoolExecutor(workers) as threads:
-        futures = []
-        try:
-            for chunk in chunks:
-                futures.append(
-                    executor.submit(_chunk, job, chunk) if executor else threads.submit(_chunk, job, chunk, tick)
-                )
-            for future, chunk in zip(futures, chunks):
-                while not wait([future], timeout=0.2).done:  # an untimed wait is deaf to Ctrl-C on Windows
-                    pass
-                future.result()
-                tick(len(chunk) * int(checkpoints[-1]) if executor else 0)
-        finally:
-            stop.set()
-            for future in futures:
-                future.cancel()
-    moments, kept = zip(*(future.result() for future in futures))
+def _reduce(job: _Job, replicas: int, chunks: list[tuple[Array, Array]]) -> Errors:
+    moments, kept = zip(*chunks)
     total, scatter = np.concatenate(moments, axis=-1).swapaxes(0, 1)
     count = np.diff(np.arange(0, replicas, GROUP), append=replicas)
     mse = total.sum(axis=1) / replicas
     scatter = np.sum(scatter + count * (total / count - mse[:, None]) ** 2, axis=1)
     stderr = np.sqrt(scatter / (replicas * (replicas - 1))) if replicas > 1 else np.full_like(mse, np.nan)
-    return Errors(mse, stderr, setup.widen(np.concatenate(kept, axis=1)) if keep else None)
+    return Errors(mse, stderr, job.setup.widen(np.concatenate(kept, axis=1)) if job.keep else None)
 
 
 def _can_compile() -> bool:
