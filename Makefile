@@ -15,6 +15,7 @@ unexport MPLBACKEND
 
 book: $(READY)
 	$(BIN)/python book/figures.py
+	cp figures/book/welcome/story.png book/headline.png
 	@$(MAKE) --no-print-directory html
 
 figures: $(READY)
@@ -45,7 +46,8 @@ test-site: $(READY)
 	$(BIN)/pytest -q -n 2 tests/test_site.py
 
 sweep: $(READY)
-	$(BIN)/pytest -q -s --models 200 tests/test_claims.py tests/test_sharp.py -k "whole_registry or never_below"
+	$(BIN)/pytest -q -s --models 200 tests/test_claims.py tests/test_sharp.py tests/test_advantage.py \
+		-k "whole_registry or never_below or least_bound"
 
 benchmark: $(READY)
 	$(BIN)/python -m pip install -q -r benchmarks/requirements.txt -c requirements.txt

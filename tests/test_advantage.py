@@ -219,7 +219,7 @@ def test_dependent_features_keep_the_bound():
 def test_without_a_bound_the_reason_names_an_action_and_a_beta_that_works(data, model, action):
     with pytest.raises(sarsa.Unavailable, match=f"stop trying action {action}") as refusal:
         sharp.bound(Problem(model, beta=1), Schedule(1e-4), [10])
-    beta = float(str(refusal.value).split("β = ")[1].split()[0])
+    beta = float(str(refusal.value).split("β = ")[1].split()[0].rstrip("."))
     assert "B" in sharp.theorems(Problem(model, beta=beta), Schedule(1e-4), [10])
 
 

@@ -16,10 +16,10 @@ from sarsa.claims.beyond import NEEDS, Move
 from sarsa.claims.claim import Sides, claim, largest_error
 from sarsa.claims.samplers import Batch, Budget, Draw, Sampler, Trial, depth, long_runs, name_transitions, starts
 from sarsa.claims.trials import error_against
-from sarsa.common import Array, NotApplicable, Unavailable, apply, dot, norm
+from sarsa.common import Array, Unavailable, apply, dot, norm
 from sarsa.model.policy import Softmax
 from sarsa.model.update import Schedule, project
-from sarsa.sharp.decay import Decay, Region, certified_decay, decay_bound
+from sarsa.sharp.decay import Decay, Region, StepsTooLarge, certified_decay, decay_bound
 from sarsa.sharp.least import region_of
 from sarsa.sharp.table import Table
 
@@ -35,7 +35,7 @@ class Setting(NamedTuple):
 def _setting(problem: Problem) -> Setting:
     region = region_of(problem, np.zeros(problem.process.N), 1)
     for step in (1e-1, 1e-2, 1e-3, 1e-4):
-        with suppress(NotApplicable):
+        with suppress(StepsTooLarge):
             return Setting(region, [certified_decay(region, a, 1) for a in (step, step / 10)])
     raise Unavailable("Theorem B covers only steps so small that rounding would hide a violation")
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from sarsa.analysis.assumptions import require
 from sarsa.analysis.problem import Problem
 from sarsa.common import NotApplicable, norm
 from sarsa.sharp.certificate import Cells, Certificate, assemble, softmax_of
@@ -18,7 +17,8 @@ def closed_form(problem: Problem) -> Certificate:
     it twice bounds h, ∂h and ∂²h by H0, H1 and H2. The drift is bounded as in Lemma 4, and k = 0.
     """
     policy, process, star = softmax_of(problem), problem.process, problem.star
-    require(problem, "mixing")
+    if np.isnan(problem.constants.rho):
+        raise NotApplicable("its closed form needs Assumption 1")
     if problem.assume.keys() & {"m", "rho"}:
         raise NotApplicable("assumed constants are not certified")
     o, R, kappa = process.transitions, problem.R, problem.constants.kappa
@@ -42,7 +42,7 @@ def closed_form(problem: Problem) -> Certificate:
     U1 = H0 + far * H1
     w = -problem.w_l - (2 + kappa) * L1 * g - slop / R
     if not w.min() > 0:
-        raise NotApplicable("closed-form constants do not certify a drift towards θ* on the whole ball")
+        raise NotApplicable("its closed form needs a smaller β")
     cells = Cells(
         w=w * (1 - MARGIN),
         near=near,

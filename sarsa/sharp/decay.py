@@ -13,6 +13,10 @@ from sarsa.sharp.policies import Policies
 from sarsa.sharp.stretches import UP, stretches
 
 
+class StepsTooLarge(NotApplicable):
+    """There is no decay for these steps, though there may be one for smaller steps."""
+
+
 class Decay(NamedTuple):
     """For every step a up to `step`: E[W' | θ, z] ≤ W − a·rate·‖e‖² + 2a·push·‖e‖ + a²·noise, display (B7)."""
 
@@ -58,7 +62,7 @@ def certified_decay(region: Region, step: float, elapsed: float, stale: float = 
     decay, problem = region.decay(step, elapsed), region.problem
     room = (problem.R - norm(problem.theta_star) * UP) / UP
     if not (step * decay.slope <= room and step * max(decay.size, decay.rate) < 0.9):
-        raise NotApplicable("the steps are too large")
+        raise StepsTooLarge("the steps are too large")
     return decay._replace(push=decay.push + region.lag * stale)
 
 
@@ -76,7 +80,7 @@ def decay_bound(region: Region, alpha: Schedule, theta_0: Array, times: Array, b
             if stretch.first <= tried / 2:
                 tried = stretch.first
                 stale = (block - 1) * float(alpha(stretch.start - stretch.start % block)) * UP
-                with suppress(NotApplicable):
+                with suppress(StepsTooLarge):
                     decay = certified_decay(region, tried * UP, elapsed, stale)
                     V = decay.V(error)
             if decay is not None:
@@ -85,13 +89,13 @@ def decay_bound(region: Region, alpha: Schedule, theta_0: Array, times: Array, b
             error = min(V, region.far**2 * UP)
         bounds.append(error)
     if decay is None:
-        raise NotApplicable(f"steps of {tried:.3g} are too large for it; {_largest_step(region, tried, elapsed)}")
+        raise StepsTooLarge(f"steps of {tried:.3g} are too large for it; {_largest_step(region, tried, elapsed)}")
     return np.array(bounds)
 
 
 def _largest_step(region: Region, step: float, elapsed: float) -> str:
     for smaller in 10.0 ** (np.ceil(np.log10(step)) - np.arange(1, 10)):
-        with suppress(NotApplicable):
+        with suppress(StepsTooLarge):
             certified_decay(region, smaller, elapsed)
             return f"it covers steps up to {smaller:g}"
     return "so are steps a billion times smaller"

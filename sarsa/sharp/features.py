@@ -5,7 +5,7 @@ import numpy as np
 from sarsa.analysis.problem import Problem
 from sarsa.common import Array, NotApplicable, Unavailable, dot, norm
 from sarsa.model.policy import Softmax
-from sarsa.sharp.decay import Decay
+from sarsa.sharp.decay import Decay, StepsTooLarge
 from sarsa.sharp.policies import ROUNDING, Policies
 
 MAX_ENTRIES = 5_000_000  # transitions × features²
@@ -111,7 +111,7 @@ class Ball:
     def decay(self, step: float, elapsed: float) -> Decay:
         rate = self.rate - step * (self.second + step * self.cubic[1]) * (1 + ROUNDING)
         if not rate > 0:
-            raise NotApplicable("the steps are too large")
+            raise StepsTooLarge("the steps are too large")
         push = self.residual + step * self.first + 3 * (self.strayed + elapsed * self.straying)
         eta = min(1 / np.sqrt(step), 0.1 / step)  # 2|⟨e, h⟩| ≤ η‖e‖² + ‖h‖²/η
         return Decay(

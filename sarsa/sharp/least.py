@@ -1,7 +1,7 @@
 """The least of our bounds, or the reason that there is none."""
 
-from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from sarsa.sharp.features import Ball
 from sarsa.sharp.table import Table
 from sarsa.sharp.theorem import certify, sharp_bound
 
-SMALL = 500  # pairs; up to here, advice is certified before it is given
+LARGE = 500  # pairs; up to here, advice is certified before it is given
 
 
 def region_of(problem: Problem, theta_0: Array, first_step: float) -> Region:
@@ -34,19 +34,21 @@ def theorems(problem: Problem, alpha: Schedule, times: Any, *, theta0: Any = Non
     softmax_of(problem)
     if norm(theta_0) > problem.R * (1 + 1e-14):
         raise NotApplicable("θ_0 lies outside the ball")
-    attempts: dict[str, Callable[[], Array]] = {
-        "B": lambda: decay_bound(region_of(problem, theta_0, float(alpha(0))), alpha, theta_0, times, block),
-        "A": lambda: sharp_bound(certify(problem), alpha, theta_0, times, block),
-    }
-    found, reasons = {}, []
-    for name, attempt in attempts.items():
-        try:
-            found[name] = attempt()
-        except Unavailable as error:
-            reasons.append(f"Theorem {name} does not apply, as {error}")
-    if not found:
-        raise Unavailable(". ".join(reasons + _advice(problem, theta_0, float(alpha(0)))))
-    return found
+    found, reasons, advice = {}, [], []
+    try:
+        found["B"] = decay_bound(region_of(problem, theta_0, float(alpha(0))), alpha, theta_0, times, block)
+    except Unavailable as error:
+        reasons.append(error)
+    try:
+        found["A"] = sharp_bound(certify(problem), alpha, theta_0, times, block)
+    except Unavailable as error:
+        reasons.append(error)
+    if found:
+        return found
+    for_B, for_A = reasons
+    if type(for_B) is NotApplicable:  # not its size, and not only the steps
+        advice = _advice(problem, theta_0, float(alpha(0)))
+    raise Unavailable(". ".join([f"Theorem B does not apply, as {for_B}", *advice, f"Nor does Theorem A, as {for_A}"]))
 
 
 def bound(problem: Problem, alpha: Schedule, times: Any, *, theta0: Any = None, block: int = 1) -> Array:
@@ -60,23 +62,25 @@ def bound(problem: Problem, alpha: Schedule, times: Any, *, theta0: Any = None, 
 
 
 def _advice(problem: Problem, theta_0: Array, first_step: float) -> list[str]:
-    """Return a softer policy under which Theorem B applies, if its policy is what stops it."""
-    small, policy = problem.process.Z <= SMALL, softmax_of(problem)
+    """Return what would give Theorem B a decay: a smaller first step, a smaller β or a larger ε."""
+    policy, large = softmax_of(problem), problem.process.Z > LARGE
 
     def works(**changes: float) -> bool:
-        with suppress(NotApplicable):
-            found = region_of(problem.replace(**changes, starts=0), theta_0, min(first_step, 1))
-            return not small or certified_decay(found, 1e-9, 1).rate > 0
+        with suppress(Unavailable):
+            region = region_of(problem.replace(**changes, starts=0), theta_0, 1)
+            if large and isinstance(region, Table):  # its rates of visits would take many seconds
+                return region.policies.policy.beta * np.max(region.policies.high - region.policies.low) < 0.4
+            return certified_decay(region, 1e-9, 1).rate > 0
         return False
 
-    try:
-        if works():
-            return ["It needs a first step of at most 1"] if first_step > 1 else []
-        betas = [beta for power in range(3, -10, -1) for beta in (3 * 10.0**power, 10.0**power) if beta < policy.beta]
-        options = [f"β = {next(beta for beta in [*betas[:: 1 if small else 2], 0] if works(beta=beta)):g}"]
-        epsilons = [epsilon for epsilon in (0.1, 0.5) if small and epsilon > policy.epsilon]
-        options += [f"ε = {epsilon:g}" for epsilon in epsilons if works(epsilon=epsilon)][:1]
-    except (Unavailable, StopIteration):
-        return []
-    verb = "applies" if small else "passes its first test"
-    return [f"With small steps, Theorem B {verb} at {' or at '.join(options)}"]
+    if first_step > 1 and works(beta=policy.beta):
+        return ["It needs a first step of at most 1"]
+    powers = 10.0 ** np.arange(3, -10, -1)
+    betas = powers if large else np.outer(powers, [3, 1]).ravel()
+    epsilons = [] if large else [0.1, 0.5]
+    options = [
+        *islice((f"β = {beta:g}" for beta in betas if beta < policy.beta and works(beta=beta)), 1),
+        *islice((f"ε = {epsilon:g}" for epsilon in epsilons if epsilon > policy.epsilon and works(epsilon=epsilon)), 1),
+    ]
+    verb = "is worth trying" if large else "applies"
+    return [f"With small steps it {verb} at {' or at '.join(options)}"] if options else []

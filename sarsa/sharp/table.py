@@ -8,7 +8,7 @@ from sarsa.analysis.problem import Problem
 from sarsa.common import Array, NotApplicable, Unavailable, apply, norm
 from sarsa.model.policy import Softmax
 from sarsa.model.process import Process
-from sarsa.sharp.decay import Decay
+from sarsa.sharp.decay import Decay, StepsTooLarge
 from sarsa.sharp.policies import ROUNDING, Policies
 
 MAX_PAIRS = 3_000
@@ -80,7 +80,8 @@ class Table:
         gains, biases = zip(*(self.policies.long_run(-block) for block in blocks))
         rate, y = -np.concatenate(gains), np.hstack(biases)
         if not rate[process.live].min() > 0:
-            raise NotApplicable(self.policies.starvation(np.where(process.live, rate, np.inf)))
+            rarest = process.describe(np.argmin(np.where(process.live, rate, np.inf)))
+            raise NotApplicable(f"no positive rate of visits is certified for {rarest}")
         after_a_visit = self.policies.weighted(star.pair_pi, y[self.o.next_pair, self.o.pair])
         return np.where(process.live, rate - ROUNDING * np.abs(y).max(axis=0), np.inf), y - after_a_visit
 
@@ -117,7 +118,7 @@ class Table:
         decays = [self._decay(step, share / np.sqrt(step)) for share in (0.1, 0.4) if step <= 1]
         found = [decay for decay in decays if decay is not None]
         if not found:
-            raise NotApplicable("the steps are too large")
+            raise StepsTooLarge("the steps are too large")
         return min(found, key=lambda decay: decay.noise / decay.rate)
 
     def _decay(self, a: float, L: float) -> Decay | None:
