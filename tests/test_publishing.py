@@ -118,3 +118,15 @@ def test_a_display_leads_to_itself_its_partner_or_its_neighbour():
     places = [paper_numbers.place_of_display(number, env)[:2] for number in ("49", "51", "50", "72")]
     assert places == [("seven", "equation-eq-49"), ("b", "equation-eq-40"), ("b", "equation-eq-52"), ("two", "")]
     assert paper_numbers.place_of_display("3", env) is None
+
+
+def test_every_number_in_the_readmes_findings_is_on_the_landing_page():
+    def numbers(text):
+        return set(re.findall(r"\d[\d,]*(?:\.\d+)?", text.replace(", ", " ")))
+
+    findings = (ROOT / "README.md").read_text(encoding="utf-8").split("## Findings")[1].split("## Limits")[0]
+    cells = nbformat.read(ROOT / "notebooks/welcome.ipynb", 4).cells
+    prose = [cell.source for cell in cells if cell.cell_type == "markdown"]
+    said = [output.data.get("text/markdown", "") for cell in cells for output in cell.get("outputs", [])]
+    quoted = numbers(findings[findings.index("\n- ") :])
+    assert len(quoted) > 5 and quoted <= numbers(" ".join(prose + said))
