@@ -1,10 +1,14 @@
 """The simulator against enumeration, the Lyapunov limits, and its own plain definition."""
 
+import multiprocessing
 import os
 import re
 import signal
 import subprocess
 import sys
+import time
+import tracemalloc
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +20,7 @@ import sarsa
 from sarsa import Problem, Schedule, ring
 from sarsa.model.policy import Softmax
 from sarsa.simulation import lanes
-from sarsa.simulation.plain import Setup, history
+from sarsa.simulation.plain import Replicas, Setup, history
 from sarsa.simulation.run import run
 from sarsa.simulation.worlds import FiniteWorld, pick
 
@@ -274,6 +278,56 @@ def test_a_users_policy_and_sampler():
     assert result["bounds"]["sharp"] is None
     blind = sarsa.simulate(replace(ring(), density=None), steps=10, replicas=3, radius=2, iterates=True)
     assert blind["mse"] is None and blind["iterates"].shape == (len(blind["steps"]), 3, 3)
+
+
+def test_other_processes_run_the_ring_and_refuse_a_lambda():
+    options = {"steps": 20, "replicas": 40, "step_size": 1}
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert sarsa.simulate(ring(), executor=pool, **options) == sarsa.simulate(ring(), **options)
+        with pytest.raises(sarsa.InputError, match="cannot be sent"):
+            sarsa.simulate(replace(ring(), reward=lambda x, a: x), executor=pool, **options)
+    with pytest.raises(sarsa.InputError, match="shut down"):
+        sarsa.simulate(ring(), executor=pool, **options)
+
+
+def test_a_models_own_fault_is_not_blamed_on_the_executor():
+    with ThreadPoolExecutor(1) as pool, pytest.raises(TypeError, match="argument"):
+        sarsa.simulate(replace(ring(), sample=lambda x: x), steps=2, executor=pool)
+
+
+def test_a_cluster_that_shuts_down_gives_a_message(cli):
+    from distributed import LocalCluster
+
+    cluster = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None)  # so no run can finish first
+
+    def close_once_there_is_work():
+        deadline = time.monotonic() + 60
+        while not cluster.scheduler.tasks and time.monotonic() < deadline:
+            time.sleep(0.05)
+        cluster.close()
+
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(close_once_there_is_work)
+        words = "simulate", "three-states", "--scheduler", cluster.scheduler_address
+        assert "cluster shut down" in cli(*words, status=2)
+
+
+def test_it_runs_with_the_compiler_switched_off():
+    script = "import sarsa; print(sarsa.monte_carlo(sarsa.Problem('three-states'), sarsa.Schedule(1), 9).mse[0])"
+    env = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    printed = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, check=True).stdout
+    assert float(printed) == approx(sarsa.monte_carlo(Problem("three-states"), Schedule(1), 9).mse[0])
+
+
+def test_a_step_on_a_table_allocates_nothing_of_the_tables_size():
+    process = Problem("gym:Taxi-v4").process
+    setup = Setup(FiniteWorld(process), sarsa.Policy(Softmax()), 1e6, Schedule(0.5), np.zeros(process.N), average=True)
+    replicas = Replicas(setup, 0, range(32))
+    tracemalloc.start()
+    replicas.advance(20)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < replicas.theta.nbytes / 10
 
 
 def test_check_does_not_import_the_compiler():
