@@ -53,10 +53,10 @@ def test_a_greedy_policy_survives_json():
 
 
 def test_a_default_radius_that_would_hold_the_runs_back_is_replaced():
-    # One state. A sharp policy has a root at which it stops trying the dear action, and θ* is then small.
-    model = sarsa.from_arrays(np.ones((1, 2, 1)), [[0, -1]], [[[1, 0], [0, 1]]], gamma=0.5)
-    result = sarsa.tune(model, steps=30)
+    model = sarsa.garnet(4, 2, 2, seed=18)
+    result = sarsa.tune(model, steps=100)
     assert result["earned"] == approx(pasted(model, result))
+    assert result["earned"] > pasted(model, result, radius=None) + 4 * result["earned_stderr"]
 
 
 def test_it_refuses_what_it_cannot_tune():

@@ -23,7 +23,7 @@ from sarsa.simulation.plain import Setup
 from sarsa.simulation.run import run_each
 
 GRID_RUNS, CLIMB_RUNS, FINAL_RUNS = 16, 32, 96  # for each setting, at each stage
-STRIDES = 3.0, 3.0, 2.0, 1.5  # the factors by which the climb moves
+STRIDES = 3.0, 2.0, 2.0, 1.4  # the factors by which the climb moves
 FINALISTS = 4
 
 
@@ -165,16 +165,15 @@ def _betas(process: Process, V: Array | None) -> list[float]:
     loss = np.maximum.reduceat(q, process.first[:-1])[process.pair_state] - q
     real = loss[loss > 1e-9 * np.abs(q)]
     unit = np.quantile(real, 0.25, method="lower") if len(real) else 1.0  # a forbidden action must not set the scale
-    return [_short(sharpness / unit) for sharpness in (0.1, 0.5, 2, 10, 100)]
+    return [_short(sharpness / unit) for sharpness in (0.1, 0.3, 1, 3, 10, 100)]
 
 
 def _step_sizes(process: Process) -> list[tuple[float, float]]:
     """Return first steps and falls, in units of the step with which a typical pair meets its target at once."""
     squares = process.phi.power(2).sum(axis=1)
     unit = min(1 / squares[process.live].mean(), 1e6)
-    return [
-        (_short(first * unit), fall) for first, fall in ((1, 1), (0.3, 1), (0.03, 1), (0.7, 10), (0.1, 10), (0.1, 300))
-    ]
+    shapes = (1, 1), (0.3, 1), (0.8, 4), (0.5, 20), (0.1, 10), (0.1, 300)
+    return [(_short(first * unit), fall) for first, fall in shapes]
 
 
 def _neighbours(setting: Setting, free: list[str], stride: float) -> list[Setting]:
@@ -199,7 +198,7 @@ def _radius(trials: Trials, best: Setting, seed: int, answer: Answer) -> tuple[f
     if np.isnan(default):
         return UNPROJECTED, None
     free, (projected,) = trials.scores[best], trials.measure([best], default, FINAL_RUNS, seed)
-    if projected.earned >= free.earned - free.earned_stderr:
+    if projected.earned >= free.earned - 2 * free.earned_stderr:
         return default, None
     answer.notes.append(
         f"The default radius, {default:.3g}, holds these runs back, so the setting has a far larger one."
