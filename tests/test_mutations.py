@@ -148,7 +148,7 @@ TRUE = [  # the value that must move, where, the old source, and the new
     ("five steps", paths.list_paths, "t - t % block", "t"),
     ("five steps", paths.list_paths, "t - t % block", "max(t - 1, 0)"),
     ("the two simulators", plain.sarsa, "t % setup.block == 0", "t % setup.block == 1"),
-    ("the two simulators", plain.sarsa, "(acting, phi_next)", "(theta, phi_next)"),
+    ("the two simulators", plain.sarsa, "(acting, choices)", "(theta, choices)"),
     ("the two simulators", plain.sarsa, "setup.alpha(t) * g", "-setup.alpha(t) * g"),
     ("the two simulators", plain.Iterates.move, "[leaving], self.setup.R", "[leaving], 2 * self.setup.R"),
 ]

@@ -44,10 +44,14 @@ def choose(setup: Setup, x: Array, q: Array, u: Array) -> Array:
     return a
 
 
+def _places(theta: Array, column: Array) -> Array:
+    """Return where each replica's columns are in the flattened θ. NumPy is far quicker with one index than two."""
+    return (column.T + np.arange(0, theta.size, theta.shape[1])).T
+
+
 def action_values(theta: Array, phi: Features) -> Array:
-    """Return φᵀθ for each replica and action."""
-    first = np.arange(0, theta.size, theta.shape[1])
-    return dot(phi.value, theta.take(first[:, None, None] + phi.column))
+    """Return φᵀθ, with the replicas on the first axis."""
+    return dot(phi.value, theta.take(_places(theta, phi.column)))
 
 
 class Iterates:
@@ -61,17 +65,17 @@ class Iterates:
 
     def move(self, column: Array, change: Array) -> None:
         """Add the change to these columns of each θ, and project on the ball."""
-        place = np.arange(len(column))[:, None], column
-        self.square += dot(change, 2 * self.theta[place] + change)
+        place = _places(self.theta, column)
+        self.square += dot(change, 2 * self.theta.take(place) + change)
         leaving = np.flatnonzero(self.square > self.setup.R**2)
         before = self.theta[leaving]
-        np.add.at(self.theta, place, change)
+        np.add.at(self.theta.ravel(), place.ravel(), change.ravel())
         after = project(self.theta[leaving], self.setup.R)
         self.theta[leaving], self.square[leaving] = after, dot(after, after)
         if self.setup.average:
             weight = np.full((len(column), 1), self.t)
             weight[leaving] = 0
-            np.add.at(self.lag, place, weight * change)
+            np.add.at(self.lag.ravel(), place.ravel(), np.ravel(weight * change))
             self.lag[leaving] += self.t * (after - before)
         self.t += 1
 
@@ -81,20 +85,20 @@ def sarsa(setup: Setup, streams: Streams, iterates: Iterates) -> Iterator[tuple[
     theta = acting = iterates.theta
     world, each = setup.world, np.arange(len(theta))
     x = world.begin(streams.draw()[:, 0])
-    phi = world.features(x)
-    a = choose(setup, x, action_values(theta, phi), streams.draw())
+    choices = world.features(x)
+    a = choose(setup, x, action_values(theta, choices), streams.draw())
+    phi = Features(choices.column[each, a], choices.value[each, a])
     for t in count():
         if setup.block > 1 and t % setup.block == 0:  # policy improvement; plain SARSA acts on θ itself
             acting = theta.copy()
         y, r = world.step(x, a, streams.draw(world.noise))
-        phi_next = world.features(y)
-        b = choose(setup, y, action_values(acting, phi_next), streams.draw())  # drawn before θ moves
+        choices = world.features(y)
+        b = choose(setup, y, action_values(acting, choices), streams.draw())  # drawn before θ moves
         yield theta, x, a, r
-        column, value = phi.column[each, a], phi.value[each, a]
-        q = dot(value, theta[each[:, None], column])
-        q_next = dot(phi_next.value[each, b], theta[each[:, None], phi_next.column[each, b]])
-        g = value * (r + world.gamma * q_next - q)[:, None]
-        iterates.move(column, setup.alpha(t) * g)
+        phi_next = Features(choices.column[each, b], choices.value[each, b])
+        difference = r + world.gamma * action_values(theta, phi_next) - action_values(theta, phi)
+        g = phi.value * difference[:, None]
+        iterates.move(phi.column, setup.alpha(t) * g)
         x, a, phi = y, b, phi_next
 
 

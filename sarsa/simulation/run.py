@@ -1,5 +1,6 @@
 """The driver: replicas in chunks, over threads or any executor, reduced at checkpoints."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
@@ -127,11 +128,12 @@ def dask_executor(address: str | None) -> Iterator[Executor | None]:
         return
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
 
         client = Client(address, timeout=10, set_as_default=False)
     except ImportError as error:
         raise InputError("a scheduler needs Dask; install this package with its extra 'dask' or 'all'") from error
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from error
-    with client:
+    with silence_logging_cmgr(logging.CRITICAL), client:  # Dask logs a traceback when it loses its scheduler
         yield client.get_executor(pure=False)
