@@ -18,6 +18,7 @@ import peers  # noqa: E402
 from sarsa.analysis.problem import Problem  # noqa: E402
 from sarsa.common import Array  # noqa: E402
 from sarsa.model.examples import garnet  # noqa: E402
+from sarsa.model.policy import Policy  # noqa: E402
 from sarsa.model.update import Schedule  # noqa: E402
 from sarsa.simulation.plain import Setup  # noqa: E402
 from sarsa.simulation.run import run  # noqa: E402
@@ -33,9 +34,9 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def ours(problem: Problem, steps: int, workers: int | None = None) -> Runner:
+def ours(problem: Problem, steps: int, workers: int | None = None, average: bool = False) -> Runner:
     world = FiniteWorld(problem.process)
-    setup = Setup(world, problem.operator, problem.R, Schedule(ALPHA), np.zeros(problem.process.N))
+    setup = Setup(world, problem.operator, problem.R, Schedule(ALPHA), np.zeros(problem.process.N), average=average)
 
     def final(replicas: int) -> Array:
         errors = run(setup, np.array([steps]), replicas, 0, setup.theta_0, keep=replicas, workers=workers)
@@ -100,6 +101,20 @@ def scaling() -> None:
     print(f"- `sarsa check gym:Taxi-v4`: {taken:.1f} s.")
 
 
+def options() -> None:
+    taxi = Problem("gym:Taxi-v4")
+    own = taxi.replace(policy=Policy(taxi.operator), radius=taxi.R)
+    speed = race(
+        {
+            "last": (ours(taxi, 100_000, workers=1), 100_000, 128),
+            "average": (ours(taxi, 100_000, workers=1, average=True), 100_000, 128),
+            "own": (ours(own, 1_000), 1_000, 256),
+        }
+    )
+    print(f"- Averaging on Taxi: {speed['last'] / speed['average']:.1f} times the cost of a step.")
+    print(f"- Your own policy on Taxi: {speed['last'] / speed['own']:.0f} times the cost of a step.")
+
+
 if __name__ == "__main__":
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| model | simulator | replicas | million steps/s | ours is × faster | compiling, s | error at T = 2,000 |")
@@ -107,3 +122,4 @@ if __name__ == "__main__":
     for model in ("three-states", "garnet", "gym:Taxi-v4"):
         workload(model)
     scaling()
+    options()
