@@ -34,11 +34,12 @@ def test_earned_is_from_fresh_runs_that_simulate_repeats():
     assert result == sarsa.tune("three-states", steps=30, seed=4, block=2, workers=1)
 
 
-@pytest.mark.parametrize("scale", [1e-12, 1e12])
+@pytest.mark.parametrize("scale", [1e-170, 1e12])
 def test_the_scale_of_the_rewards_only_scales_the_answer(scale):
     P, r, phi = sarsa.Problem(sarsa.garnet(6, 2, 2)).arrays()
     unit, scaled = (sarsa.tune(sarsa.from_arrays(P, c * r, phi), steps=200, replicas=32) for c in (1, scale))
-    assert (scaled["earned"] / scale, scaled["beta"] * scale) == approx((unit["earned"], unit["beta"]))
+    for key, power in {"earned": 1, "earned_stderr": 1, "beta": -1}.items():
+        assert scaled[key] / scale**power == approx(unit[key])
 
 
 @pytest.mark.parametrize("given", [{"beta": 0.1234}, {"epsilon": 0.4321}, {"beta": 0, "epsilon": 0}])

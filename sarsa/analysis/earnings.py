@@ -40,7 +40,10 @@ def earnings(process: Process, policy: Policy, theta: Array) -> Array:
 def mean_and_stderr(earned: Array) -> tuple[Array, Array]:
     """Return the mean over the runs on the last axis, and its standard error, which is NaN for one run."""
     runs, mean = earned.shape[-1], earned.mean(axis=-1)
-    return mean, earned.std(axis=-1, ddof=1) / runs**0.5 if runs > 1 else mean * np.nan
+    if runs == 1:
+        return mean, mean * np.nan
+    spread = np.hypot.reduce(earned - mean[..., None], axis=-1)  # squares of tiny rewards would underflow
+    return mean, spread / np.sqrt(runs * (runs - 1))
 
 
 def _side_by_side(process: Process, n: int) -> Process:
