@@ -1,6 +1,6 @@
 """Verdicts on the paper's hypotheses, and what would restore them."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,17 @@ Hypothesis = Literal["root", "ball", "lipschitz", "mixing", "margin"]
 CHAIN: tuple[Hypothesis, ...] = ("lipschitz", "mixing")  # what Lemma 3 needs
 DRIFT: tuple[Hypothesis, ...] = ("ball", *CHAIN)  # Lemmas 6 to 8
 THEOREM: tuple[Hypothesis, ...] = (*DRIFT, "margin")  # Lemma 4 and the theorems
+MAX_ADVISED_STATES = 500
 
 
 class Verdict(NamedTuple):
     status: Literal["holds", "fails", "undecided"]
     reason: str
+
+
+class Advice(NamedTuple):
+    text: str
+    options: dict[str, Any]  # of `load` or `Problem`, which do what the text says; none if the model must change
 
 
 def assumption_1(problem: Problem) -> Verdict:
@@ -159,25 +165,52 @@ def largest_beta(problem: Problem) -> float:
     return low
 
 
+def advice(problem: Problem) -> list[Advice]:
+    """Return ways to take the next step towards the paper's theorems, or none if they apply."""
+    reachable = problem.reachable
+    if len(reachable.recurrent_classes) > 1:
+        labels = [str(reachable.states[members[0]]) for members in reachable.recurrent_classes[:3]]
+        return [Advice(f"Start inside one recurrent class, at {label!r}.", {"start": label}) for label in labels]
+    if theorems_apply(problem):
+        return []
+    if assumption_1(problem).status == "fails":
+        pair = problem.process.describe(0)
+        return [Advice(f"To remove the period, give {pair} a small chance of staying put.", {})]
+    try:
+        options = _certified_options(problem)
+    except Unavailable as error:
+        return [Advice(f"No β is known at which the paper's theorems apply: {error}.", {})]
+    names = {"beta": "a softmax of β", "radius": "a radius R"}
+    settings = " and ".join(f"{names[name]} = {value:g}" for name, value in options.items())
+    price = " That policy is close to uniform, so it may earn far less." if "beta" in options else ""
+    return [Advice(f"The paper's theorems would apply with {settings}.{price}", options)]
+
+
+def _certified_options(problem: Problem) -> dict[str, float]:
+    """Return a β, a radius or both with which the theorems apply. θ* moves with β, so the two are tried together."""
+    if problem.process.S > MAX_ADVISED_STATES:
+        raise Unavailable(f"a search among {problem.process.S:,} states would cost too much")
+    options: dict[str, float] = {}
+    uniform = problem.replace(beta=0, starts=0)
+    length = float(norm(uniform.theta_star))
+    if length > 0.9 * uniform.R:
+        options["radius"] = float(f"{2 * length:.2g}")
+        uniform = uniform.replace(**options)
+        if theorems_apply(problem.replace(**options)):
+            return options
+    try:
+        require(uniform, *THEOREM)
+    except NotApplicable as error:
+        raise Unavailable(f"even at β = 0, {error}") from error
+    slope = problem.replace(beta=1).operator.lipschitz(uniform.D)
+    limit = uniform.constants.w_s / (slope * uniform.constants.lam) if slope else 0.0  # if nothing but C grew with β
+    for share in (0.5, 0.1, 0.01):
+        options["beta"] = float(f"{share * limit:.1g}")
+        if theorems_apply(problem.replace(**options)):
+            return options
+    return options | {"beta": 0.0}
+
+
 def remedies(problem: Problem) -> list[str]:
-    """Return what would restore each assumption that does not hold."""
-    if len(problem.reachable.recurrent_classes) > 1:
-        return ["Start inside one recurrent class, or add transitions that join them."]
-    mixing = assumption_1(problem).status
-    if mixing == "fails":
-        return ["A small chance of staying put, at any one recurrent state, removes the period."]
-    if np.isinf(problem.constants.C):
-        return ["A softmax with a finite β has a Lipschitz constant; your own policy must state its C."]
-    advice = []
-    length = or_nan(lambda: norm(problem.theta_star))
-    if length > problem.constants.R:
-        advice.append(f"A radius above {length:.4g} holds θ*.")
-    if mixing == "undecided":
-        advice.append("A larger ε or a smaller β helps to certify Assumption 1.")
-    if assumption_2(problem).status != "holds":
-        try:
-            beta = 0.99 * largest_beta(problem)
-            advice.append(f"Assumption 2 is certified at β = {beta:.3g}, the largest to within 3%.")
-        except Unavailable as error:
-            advice.append(f"No β is certified, because even at β = 0 {error}.")
-    return advice
+    """Return `advice` as sentences."""
+    return [step.text for step in advice(problem)]

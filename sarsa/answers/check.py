@@ -5,11 +5,14 @@ from typing import Any
 import numpy as np
 
 from sarsa.analysis import values
-from sarsa.analysis.assumptions import assumption_1, assumption_2, theorems_apply
+from sarsa.analysis.assumptions import advice, assumption_1, assumption_2, theorems_apply
 from sarsa.analysis.asymptotics import least_step_size
 from sarsa.analysis.problem import Problem, Source, as_problem
 from sarsa.answers.answer import Answer
+from sarsa.answers.text import SYMBOLS
+from sarsa.common import Array, Unavailable
 from sarsa.model.policy import Policy
+from sarsa.model.process import listing
 
 
 def check(
@@ -37,7 +40,7 @@ def check(
         )
     verdicts = {"1": assumption_1(problem), "2": assumption_2(problem)}
     constants = {"r_max": c.r_max, "G": c.G, "C": c.C, "m": c.m, "rho": c.rho, "lambda": c.lam, "w_s": c.w_s}
-    unknown = [name for name, value in constants.items() if not np.isfinite(value)]
+    unknown = [SYMBOLS.get(name, name) for name, value in constants.items() if not np.isfinite(value)]
     if unknown:
         doubts = "; ".join(verdict.reason for verdict in verdicts.values() if verdict.status != "holds")
         answer.notes.append(f"No finite value is certified for {', '.join(unknown)}: {doubts}.")
@@ -57,6 +60,7 @@ def check(
         assumptions={name: verdict.status for name, verdict in verdicts.items()},
         reasons={name: verdict.reason for name, verdict in verdicts.items()},
         theorems_apply=theorems_apply(problem),
+        advice=[step._asdict() for step in advice(problem)],
     )
 
 
@@ -64,12 +68,38 @@ def _at_root(problem: Problem, answer: Answer) -> dict[str, Any]:
     reachable = problem.reachable
     q = reachable.phi @ problem.theta_star
     pi = values.act(reachable, problem.operator, q)
+    unlearnt = _unlearnt(problem)
+
+    def insist_on_values(states: Array, role: str) -> None:
+        if np.any(unlearnt & states):
+            names = listing(reachable.states[unlearnt & states])
+            raise Unavailable(f"θ* says nothing of the transient states {role} ({names})")
+
+    def start_value() -> Array:
+        insist_on_values(reachable.start > 0, "where a run may start")
+        return reachable.start @ reachable.by_state(pi * q)
+
+    def policy_value() -> Array:
+        insist_on_values(np.diff(reachable.first) > 1, "where an action must be chosen")
+        return reachable.start @ values.state_values(reachable, pi)
+
     return {
         "theta_star": problem.theta_star,
         "w_l": answer.attempt("value of w_l", lambda: problem.w_l),
-        "start_value": reachable.start @ reachable.by_state(pi * q),
-        "policy_value": answer.attempt(
-            "value of θ*'s policy", lambda: reachable.start @ values.state_values(reachable, pi)
-        ),
+        "start_value": answer.attempt("estimate of the start's value", start_value),
+        "policy_value": answer.attempt("value of θ*'s policy", policy_value),
         "least_step_size": answer.attempt("least step size", lambda: least_step_size(problem)),
     }
+
+
+def _unlearnt(problem: Problem) -> Array:
+    """Return which reachable states have an action value that θ* leaves open.
+
+    They are the transient ones with a feature vector off the recurrent span, which a random direction reveals.
+    """
+    reachable = problem.reachable
+    direction = np.random.default_rng(0).standard_normal(reachable.N)
+    off_span = np.abs(reachable.phi @ (direction - problem.span.project(direction)))
+    unlearnt = reachable.by_state(off_span) > 1e-9
+    unlearnt[reachable.recurrent_classes[0]] = False
+    return unlearnt

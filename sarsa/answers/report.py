@@ -1,101 +1,69 @@
-"""`report`: run the shipped notebook through papermill, and keep its outputs as one HTML page."""
+"""`report`: every answer about one `Problem`, written to one HTML page."""
 
-import json
-from html import escape
+import os
+from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 from typing import Any
 
+import numpy as np
+
+from sarsa.analysis.problem import Problem, Source, as_problem
+from sarsa.answers import outlook
 from sarsa.answers.answer import FORMAT
-from sarsa.answers.text import Rows
+from sarsa.answers.check import check
+from sarsa.answers.claims import check_claims
+from sarsa.answers.page import page
+from sarsa.answers.simulate import simulate
 from sarsa.common import InputError, write_whole
-from sarsa.model.archives import save
-from sarsa.model.mdp import Model
-from sarsa.model.sources import load
+from sarsa.simulation.run import dask_executor
 
-OPTIONS = {
-    "policy": {"beta", "epsilon", "radius"},
-    "claims": {"only", "as_printed", "assume", "seed"},
-    "runs": {
-        "steps",
-        "replicas",
-        "seed",
-        "theta0",
-        "block",
-        "schedule",
-        "step_size",
-        "offset",
-        "workers",
-        "scheduler",
-    },
-}
-PAGE = """<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<title>SARSA on {title}</title><link rel="icon" href="data:,"><style>
-body {{ font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 60rem; margin: 2rem auto;
-        padding: 0 1rem; overflow-wrap: anywhere; }}
-table {{ border-collapse: collapse; display: block; overflow-x: auto; font-size: 14px; white-space: nowrap; }}
-td, th {{ text-align: left; padding: .15rem 1rem .15rem 0; border-bottom: 1px solid #ddd; }}
-img {{ max-width: 100%; }} .anchor-link, .prompt {{ display: none; }}
-</style></head><body><h1>SARSA on {title}</h1>{body}</body></html>
-"""
+POLICY = ("beta", "epsilon", "radius")
+CLAIMS = ("only", "as_printed", "assume", "seed")
+RUNS = ("seed", "block", "workers")  # `tune` shares these
+STEPS = ("steps", "replicas", "theta0", "schedule", "step_size", "offset", "power", "average", "times")
 
 
-def html_table(rows: Rows) -> str:
-    cells = (
-        "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
-        for i, row in enumerate(rows)
-        for tag in ["td" if i else "th"]
-    )
-    return "<table>" + "".join(f"<tr>{line}</tr>" for line in cells) + "</table>"
+def report(model: Source | Problem, path: str | Path, *, title: str | None = None, **options: Any) -> dict[str, Any]:
+    """Write one page that opens offline: whether SARSA learns the model, how well, how soon, and what to try next.
 
-
-def html_list(lines: list[str]) -> str:
-    return "<ul>" + "".join(f"<li>{escape(line)}</li>" for line in lines) + "</ul>"
-
-
-def execute(notebook: Path, parameters: dict[str, Any], folder: str | Path) -> Any:
-    """Return the notebook as papermill executes it in the folder, over an encrypted link where there is one."""
-    import papermill
-    from traitlets.config import Config
-
-    config = Config(KernelManager={"transport_encryption": "auto"})
-    options = {"progress_bar": False, "config": config, "shutdown_kernel": "immediate"}
-    return papermill.execute_notebook(notebook, None, parameters or None, cwd=folder, **options)
-
-
-def report(model: str | Path | Model, path: str | Path, *, title: str | None = None, **options: Any) -> dict[str, Any]:
-    """Write `check`, `check_claims` and `simulate` as one page that opens offline.
-
-    The options are those of the three functions that the command line also has, with `scheduler` for the
-    address of a Dask scheduler. A failed run leaves an existing page untouched.
+    The options are those of `check`, `check_claims` and `simulate` that the command line also has, with `scheduler`
+    for the address of a Dask scheduler. A failed run leaves an existing page untouched.
     """
-    try:
-        import papermill
-        from nbconvert import HTMLExporter
-    except ImportError as error:
-        raise InputError("a report needs papermill; install this package with its extra 'report' or 'all'") from error
-    if unknown := set(options).difference(*OPTIONS.values()):
+    if not find_spec("matplotlib"):
+        raise InputError("a report needs matplotlib; install this package with its extra 'report' or 'all'")
+    if unknown := set(options).difference(POLICY, CLAIMS, RUNS, STEPS, ["scheduler"]):
         raise InputError(f"a report has no option {min(unknown)!r}")
-    if not Path(path).parent.is_dir() or Path(path).is_dir():
-        raise InputError(f"cannot write {path}: it must name a file in a folder that exists")
-    if Path(path).suffix.lower() in (".csv", ".npz", ".npy", ".tsv", ".txt"):
-        raise InputError(f"{path} is named like a model or features; give the report a name that ends in .html")
-    settings = {part: {name: options[name] for name in names & options.keys()} for part, names in OPTIONS.items()}
-    with TemporaryDirectory() as folder:
-        save(load(model), Path(folder, "model.npz"))
-        parameters = {"model": str(Path(folder, "model.npz")), "settings": json.dumps(settings, default=list)}
-        try:
-            notebook = execute(Path(__file__).parents[1] / "report.ipynb", parameters, folder)
-        except papermill.PapermillExecutionError as error:
-            if error.ename != "InputError":
-                raise
-            raise InputError(error.evalue) from None
-    for cell in notebook.cells:  # a warning is not part of the report
-        cell.get("outputs", [])[:] = [output for output in cell.get("outputs", []) if output.output_type != "stream"]
-    body, _ = HTMLExporter(template_name="basic", exclude_input=True, exclude_anchor_links=True).from_notebook_node(
-        notebook
-    )
-    title = title or ("your model" if isinstance(model, Model) else Path(model).name)
-    write_whole(path, PAGE.format(title=escape(title), body=body).encode(errors="replace"))
+    _refuse_bad_path(Path(path))
+    options = {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
+
+    def given(*names: str) -> dict[str, Any]:
+        return {name: options[name] for name in names if name in options}
+
+    problem = as_problem(model, **given(*POLICY))
+    checked = check(problem)
+    claims = check_claims(problem, **given(*CLAIMS))
+    with dask_executor(options.get("scheduler")) as executor:
+        run = simulate(problem, executor=executor, **given(*RUNS, *STEPS))
+        learning = outlook.learning(problem, checked, run)
+        better = outlook.better_setting(problem, learning, executor=executor, **given(*RUNS)) if learning else []
+    title = title or (Path(model).name if isinstance(model, str | Path) else "your model")
+    write_whole(path, page(title, problem, checked, claims, run, learning, better).encode(errors="replace"))
     return {"format": FORMAT, "output": str(path), "notes": []}
+
+
+def _refuse_bad_path(path: Path) -> None:
+    if path.suffix.lower() == ".pdf":
+        raise InputError(
+            f"{path} is named like a PDF, but a report is HTML; name it .html, and print it from a browser"
+        )
+    if path.suffix.lower() in (".csv", ".npz", ".npy", ".tsv", ".txt"):
+        raise InputError(f"{path} is named like a model or features; give the report a name that ends in .html")
+    try:
+        if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+            raise InputError(f"cannot write {path}: it must name a file in a folder that exists")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"cannot write {path}: it is read-only")
+        TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error

@@ -1,18 +1,46 @@
-"""Results in words and rows, for the terminal, the report and the book."""
+"""Results in words and rows, for the terminal and the report."""
 
+import shlex
+from collections.abc import Mapping
 from typing import Any
 
+from sarsa.answers.steps import formula
+from sarsa.model.update import Schedule
+
 Rows = list[list[str]]
+SYMBOLS = {"rho": "ρ", "lambda": "λ"}
+SETTING = ("beta", "epsilon", "schedule", "step_size", "offset")  # what `tune` chooses
 
 
 def number(value: Any, digits: int = 6) -> str:
     return "–" if value is None else f"{value:z.{digits}g}"
 
 
-def vector(values: list[float] | None) -> str:
+def vector(values: list[float] | None, most: int = 4) -> str:
     if values is None:
         return "–"
-    return "(" + ", ".join(map(number, values[:6])) + (f", … {len(values) - 6} more)" if len(values) > 6 else ")")
+    return (
+        "("
+        + ", ".join(map(number, values[:most]))
+        + (f", … {len(values) - most:,} more)" if len(values) > most else ")")
+    )
+
+
+def estimate(value: float | None, stderr: float | None) -> str:
+    """Return a Monte Carlo mean, with its standard error where it has one that is more than rounding."""
+    if value is None or stderr is None or not stderr > 1e-9 * abs(value):
+        return number(value, 4)
+    return f"{number(value, 4)} ± {number(stderr, 2)}"
+
+
+def flags(options: Mapping[str, Any]) -> str:
+    """Return keyword arguments as the command line spells them, quoted for a shell."""
+    words = []
+    for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
+        word = value if isinstance(value, str) else str(value).removesuffix(".0")
+        words.append(flag + ("=" if word.startswith("-") else " ") + shlex.quote(word))
+    return " ".join(words)
 
 
 def verdict(result: dict[str, Any]) -> list[str]:
@@ -29,32 +57,31 @@ def verdict(result: dict[str, Any]) -> list[str]:
 
 
 def check_rows(result: dict[str, Any]) -> Rows:
-    stability = {True: "stable", False: "unstable", None: "stability unknown"}
+    def row(name: str, value: str, kind: str = "", meaning: str = "") -> list[str]:
+        return [name, value, "" if value == "–" else ": ".join(filter(None, [kind, meaning]))]
+
     rows = [
-        ["states, actions", f"{result['states']}, {result['actions']}", ""],
-        ["features, rank", f"{result['features']}, {number(result['rank'])}", ""],
-        ["γ, R", f"{number(result['gamma'])}, {number(result['radius'])}", ""],
-        ["θ*", vector(result["theta_star"]), "exact"],
+        ["quantity", "value", "kind"],
+        row("states, actions", f"{result['states']}, {result['actions']}"),
+        row("features, rank", f"{result['features']}, {number(result['rank'])}"),
+        row("γ, R", f"{number(result['gamma'])}, {number(result['radius'])}"),
+        row("θ*", vector(result["theta_star"]), "exact"),
     ]
     if result["stable"] != [True]:
-        rows += [
-            ["root", vector(x), f"exact, {stability[s]}"] for x, s in zip(result["fixed_points"], result["stable"])
-        ]
+        stability = {True: "stable", False: "unstable", None: "stability unknown"}
+        for root, stable in zip(result["fixed_points"], result["stable"]):
+            rows.append(row("root", vector(root), "exact", stability[stable]))
     meanings = {
-        "start_value": "exact: what SARSA believes that it earns",
-        "policy_value": "exact: what its policy really earns",
-        "optimal_value": "exact: what the best policy earns",
-        "least_step_size": "exact: steps a/(t + t0) give the 1/T rate above this a",
-        "w_l": "exact",
+        "start_value": "θ*'s estimate of what it earns",
+        "policy_value": "what θ*'s policy earns; runs may differ",
+        "optimal_value": "what the best policy earns",
+        "least_step_size": "the least a for the 1/T rate of a/(t + t0)",
     }
-    rows += [
-        [key.replace("_", " ") if key != "w_l" else key, number(result[key]), text] for key, text in meanings.items()
-    ]
-    rows += [
-        [key, number(value, 12 if key == "rho" else 6), "certified" * (value is not None)]
-        for key, value in result["constants"].items()
-    ]
-    return [["quantity", "value", "kind"], *rows]
+    rows += [row(key.replace("_", " "), number(result[key]), "exact", meaning) for key, meaning in meanings.items()]
+    rows.append(row("w_l", number(result["w_l"]), "exact"))
+    for key, value in result["constants"].items():
+        rows.append(row(SYMBOLS.get(key, key), number(value, 12 if key == "rho" else 6), "certified"))
+    return rows
 
 
 def claim_verdict(claim: dict[str, Any]) -> str:
@@ -86,20 +113,69 @@ def claim_remarks(result: dict[str, Any]) -> list[str]:
     ]
 
 
+def _curves(result: dict[str, Any]) -> dict[str, tuple[list[Any], list[Any] | None, str]]:
+    """Return those curves of `simulate` that exist, each with its standard errors and its meaning."""
+    runs = f"(runs: {result['replicas']:,}, seed: {result['seed']})"
+    theta = "the mean of the iterates" if result["average"] else "θ"
+    curves = {
+        "earned": (
+            result["earned"],
+            result["earned_stderr"],
+            "what the runs' policies earn from the start law; Monte Carlo",
+        ),
+        "error": (result["mse"], result["stderr"], f"the squared distance of {theta} from θ*; Monte Carlo {runs}"),
+        "forecast": (result["forecast"], None, "the error expected without simulating; no bound"),
+        "prediction": (result["prediction"], None, "the error's asymptotic limit; no bound"),
+        "our bound": (result["bounds"]["sharp"], None, "on the error; certified"),
+        "paper's bound": (result["bounds"]["paper"], None, "on the error; certified"),
+    }
+    return {name: curve for name, curve in curves.items() if curve[0] is not None}
+
+
 def simulation_rows(result: dict[str, Any]) -> Rows:
-    columns = [
-        result["mse"],
-        result["stderr"],
-        result["bounds"]["paper"],
-        result["bounds"]["sharp"],
-        result["prediction"],
-    ]
-    steps = result["steps"]
-    shown = [i for i, t in enumerate(steps) if t == steps[-1] or len(str(t)) > len(str(steps[i - 1])) or i == 0]
-    return [
-        ["t", "error (Monte Carlo)", "standard error", "paper (certified)", "ours (certified)", "asymptotic"],
-        *([f"{steps[i]:,}", *(number(column and column[i], 4) for column in columns)] for i in shown),
-    ]
+    """Return a row for each recorded step, or where they are many for the first of each decade and the last."""
+    steps, curves = result["steps"], _curves(result)
+    if not curves:
+        return []
+    rows = [["updates", *curves]]
+    for i, t in enumerate(steps):
+        if len(steps) <= 15 or i == 0 or t == steps[-1] or len(str(t)) > len(str(steps[i - 1])):
+            rows.append(
+                [f"{t:,}", *(estimate(mean[i], stderr[i] if stderr else None) for mean, stderr, _ in curves.values())]
+            )
+    return rows
+
+
+def simulation_remarks(result: dict[str, Any]) -> list[str]:
+    return [f"{name.capitalize()}: {meaning}." for name, (_, _, meaning) in _curves(result).items()]
+
+
+def tuned(result: dict[str, Any]) -> dict[str, Any]:
+    """Return the answer of `tune` as a piece of advice."""
+    best = (
+        "" if result["optimal_value"] is None else f", where the best policy earns {number(result['optimal_value'], 4)}"
+    )
+    return {
+        "text": f"After {result['steps']:,} updates, fresh runs with these options earned "
+        f"{estimate(result['earned'], result['earned_stderr'])} (Monte Carlo){best}.",
+        "options": {name: result[name] for name in (*SETTING, "radius") if result[name] is not None},
+    }
+
+
+def tried_rows(result: dict[str, Any], most: int = 10) -> Rows:
+    """Return the settings that earned most while `tune` searched."""
+    rows = [["β", "ε", "steps", "earned in the search", "runs"]]
+    valued = [tried for tried in result["tried"] if tried["earned"] is not None]
+    for tried in sorted(valued, key=lambda tried: (tried["replicas"], tried["earned"]), reverse=True)[:most]:
+        earned = estimate(tried["earned"], tried["earned_stderr"])
+        rows.append(
+            [number(tried["beta"]), number(tried["epsilon"]), step_sizes(tried), earned, str(tried["replicas"])]
+        )
+    return rows
+
+
+def step_sizes(setting: dict[str, Any]) -> str:
+    return formula(Schedule(setting["step_size"], setting["offset"], setting.get("power", 1)))
 
 
 def aligned(rows: Rows) -> str:

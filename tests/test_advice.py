@@ -1,0 +1,75 @@
+"""What `check` tells people to do works when it is done, and what it cannot know it does not say."""
+
+import re
+import shlex
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import sarsa
+from sarsa.cli import main
+
+HEADER = "state,action,next_state,probability,reward\n"
+
+
+def pasted(capsys, *words):
+    """Return each line of options that the plain output offers."""
+    main(["check", *map(str, words)])
+    return [shlex.split(line) for line in re.findall(r"^    (--.*)", capsys.readouterr().out, re.MULTILINE)]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "gym:CliffWalking-v1",
+        "gym:CliffWalking-v1 --radius 400",  # it holds θ* at β = 1, and not near β = 0
+        "three-states --radius 0.1",
+        "pump.csv --beta inf --epsilon 0.1",
+        "three-roots.csv --gamma 0.98 --beta 16.95",
+        "two-traps.csv",
+    ],
+)
+def test_the_advised_options_make_the_theorems_apply(capsys, cli, data, words):
+    assert not cli("check", *words.split())["theorems_apply"]
+    followed = cli("check", *words.split(), *pasted(capsys, *words.split())[-1])
+    assert followed["theorems_apply"] and followed["advice"] == []
+
+
+def test_an_advised_start_survives_the_shell(capsys, cli, tmp_path):
+    model = tmp_path / "traps.csv"
+    model.write_text(HEADER + "a,stay,a,1,1\n-it's $HOME,stay,-it's $HOME,1,2\n")
+    values = [cli("check", model, *options)["start_value"] for options in pasted(capsys, model)]
+    assert sorted(values) == approx([10, 20])
+
+
+def test_the_advice_on_a_period_names_a_recurrent_state(cli, tmp_path):
+    successor = {"dawn": "day", "day": "night", "night": "day"}
+    model = tmp_path / "cycle.csv"
+
+    def check(lazy):
+        rows = [f"{x},wait,{y},{0.9 if x == lazy else 1},1\n" for x, y in successor.items()]
+        model.write_text(HEADER + "".join(rows) + (f"{lazy},wait,{lazy},0.1,1\n" if lazy else ""))
+        return cli("check", model)
+
+    [step] = check(None)["advice"]
+    assert check(re.search("action 'wait' at state '(.*)'", step["text"])[1])["theorems_apply"]
+    assert check("dawn")["assumptions"]["1"] == "fails"
+
+
+@pytest.mark.parametrize(
+    "start, shared, choice, start_value, policy_value",
+    [
+        ([1, 0], False, False, None, 7),  # 10 at once, and then −3 for each of 1/2 + 1/4 + …
+        ([0.5, 0.5], False, False, None, 0.5),
+        ([0, 1], False, True, -6, -6),
+        ([1, 0], False, True, None, None),
+        ([1, 0], True, True, -6, 2),  # one feature for every pair: a tie, so the first reward is 5
+    ],
+)
+def test_values_that_rest_on_a_transient_state(start, shared, choice, start_value, policy_value):
+    P, r = np.tile([0.0, 1], (2, 2, 1)), [[10, 0 if choice else -np.inf], [-3, -np.inf]]
+    result = sarsa.check(sarsa.from_arrays(P, r, np.ones((2, 2, 1)) if shared else None, start, gamma=0.5))
+    assert (result["start_value"], result["policy_value"]) == approx((start_value, policy_value))
+    reasons = [note for note in result["notes"] if "says nothing of the transient" in note]
+    assert len(reasons) == [start_value, policy_value].count(None)
