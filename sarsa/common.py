@@ -12,6 +12,7 @@ from scipy import sparse
 
 Array = np.ndarray[Any, Any]
 T = TypeVar("T")
+TINY = 1e-305  # a float much smaller than this has lost digits
 
 
 class InputError(ValueError):
@@ -53,7 +54,11 @@ def remembered(compute: Callable[[Any], T]) -> "cached_property[T]":
 
 def norm(x: Array) -> Array:
     """Return Euclidean lengths along the last axis."""
-    return np.sqrt(dot(x, x))
+    length = np.asarray(np.sqrt(dot(x, x)))
+    short = length < 1e-140  # their squares underflow
+    if short.any():
+        length[short] = np.hypot.reduce(np.abs(np.asarray(x)[short]), axis=-1)
+    return length[()]
 
 
 def dot(x: Array, y: Array) -> Array:
@@ -72,7 +77,9 @@ def dense(matrix: Any) -> Array:
 
 def whole_number(name: str, value: Any, least: int) -> int:
     """Return `value` as an int, or refuse it by name."""
-    if not (least <= value < 2**63 and value == int(value)):
+    if value >= 2**63:
+        raise InputError(f"{name} must be less than 2⁶³; got {value}")
+    if not (value >= least and value == int(value)):
         raise InputError(f"{name} must be a whole number, at least {least}; got {value}")
     return int(value)
 

@@ -126,6 +126,16 @@ class Chain:
         return self.process.r + self.process.gamma * self.next_mean(self.q) - self.q
 
     @cached_property
+    def td_size(self) -> Array:
+        """The size of the terms of `td`, against which its rounding is judged."""
+        return np.abs(self.process.r) + self.process.gamma * self.next_mean(np.abs(self.q)) + np.abs(self.q)
+
+    @cached_property
+    def typical_value(self) -> float:
+        """The size of the action values that the policy meets, at the median state. It is for one θ."""
+        return float(np.median(self.process.by_state(self.pair_pi * np.abs(self.q))))
+
+    @cached_property
     def transition_td(self) -> Array:
         """The temporal difference of each transition, r + γφ(y,b)ᵀθ − φ(x,a)ᵀθ."""
         o = self.process.transitions

@@ -81,7 +81,7 @@ def largest_symmetric_eigenvalue(A: Any) -> float:
         solve = solver(sparse.csr_array(S))
         inverse = iterative.LinearOperator((n, n), lambda x: d * solve(d * x), dtype=float)
         try:
-            return -1 / iterative.eigsh(inverse, 1, v0=np.ones(n), maxiter=20, tol=1e-10)[0][0]
+            return -1 / iterative.eigsh(inverse, 1, v0=d / d.max(), ncv=10, maxiter=40, tol=1e-7)[0][0]
         except iterative.ArpackError as error:
             raise Unavailable("the iteration for w_l would cost too much") from error
     if np.linalg.eigvalsh(S)[0] < RESOLVED:

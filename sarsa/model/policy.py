@@ -35,7 +35,8 @@ class Policy:
 
     def derivative(self, q: Array, dq: Array) -> Array:
         """Return the derivative of π at q along dq, by central differences."""
-        h = 1e-6 * (np.abs(q).max() or 1.0)
+        size = np.sum(self(q) * np.abs(q), axis=-1).max()  # an action that is never taken does not set the scale
+        h = 1e-6 * (size or 1.0)
         return (self(q + h * dq) - self(q - h * dq)) / (2 * h)
 
     def floor(self, distances: Array, R: float) -> Array:

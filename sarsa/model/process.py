@@ -131,6 +131,10 @@ class Process:
         """Sum over the actions of each state, along the last axis."""
         return np.add.reduceat(values, self.first[:-1], axis=-1)
 
+    def best(self, values: Array) -> Array:
+        """Take the largest over the actions of each state, along the last axis."""
+        return np.maximum.reduceat(values, self.first[:-1], axis=-1)
+
     def mixer(self, weights: Array) -> sparse.csr_array:
         """Return the (S, Z) matrix that sums over each state's actions with these weights."""
         return sparse.csr_array((weights, np.arange(self.Z), self.first), shape=(self.S, self.Z))
