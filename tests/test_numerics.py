@@ -55,7 +55,7 @@ def test_a_penalty_in_a_file(cli, data):
 
 def test_a_value_of_zero_stays_zero_beside_a_penalty():
     result = sarsa.check(sarsa.from_arrays(P, -1e20 * FORBIDDEN, gamma=0.9))
-    assert result["theta_star"] == (-1e20 * FORBIDDEN).ravel().tolist()
+    assert result["theta_star"] == approx(-1e20 * FORBIDDEN.ravel(), rel=1e-14, abs=0)
     assert [result[key] for key in ("start_value", "policy_value", "optimal_value")] == [0, 0, 0]
 
 

@@ -93,8 +93,8 @@ def _iterative_solver(matrix: sparse.csr_array) -> Solve:
 def _refined(matrix: Any, roughly: Solve) -> Solve:
     """Return a solver that corrects a rough one until |b − Mx| is within rounding of |M||x| + |b| in every row.
 
-    Rows that already pass are left out of each correction, or the rounding of a row of size 1e30 would
-    drown a row of size 1.
+    Rows that pass with room to spare are left out of each correction, or the rounding of a row of size 1e30
+    would drown a row of size 1.
     """
     magnitudes = abs(matrix)
     rounding = np.finfo(float).eps * (32 + (magnitudes > 0).sum(axis=1))
@@ -107,10 +107,10 @@ def _refined(matrix: Any, roughly: Solve) -> Solve:
                 size = magnitudes @ np.abs(x) + np.abs(b) + TINY
                 if not np.isfinite(size).all():
                     break
-                failing = np.abs(residual) > (rounding * size.T).T
-                if not failing.any():
+                allowed = (rounding * size.T).T
+                if np.all(np.abs(residual) <= allowed):
                     return x
-                x = x + roughly(residual * failing)
+                x = x + roughly(np.where(np.abs(residual) > allowed / 8, residual, 0))
         raise Unavailable("rounding keeps a linear system from being solved to the size of its own terms")
 
     return solve
