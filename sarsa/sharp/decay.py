@@ -61,7 +61,7 @@ def certified_decay(region: Region, step: float, elapsed: float, stale: float = 
     """Return the region's decay, if the projection cannot undo it. The steps since the acting θ sum to `stale`."""
     decay, problem = region.decay(step, elapsed), region.problem
     room = (problem.R - norm(problem.theta_star) * UP) / UP
-    if not (step * decay.slope <= room and step * max(decay.size, decay.rate) < 0.9):
+    if not (decay.rate > 0 and step * decay.slope <= room and step * max(decay.size, decay.rate) < 0.9):
         raise StepsTooLarge("the steps are too large")
     return decay._replace(push=decay.push + region.lag * stale)
 

@@ -54,9 +54,10 @@ def theorems(problem: Problem, alpha: Schedule, times: Any, *, theta0: Any = Non
 def bound(problem: Problem, alpha: Schedule, times: Any, *, theta0: Any = None, block: int = 1) -> Array:
     """Return the least of our certified bounds on E‖θ_t − θ*‖², at each of the increasing `times`.
 
-    The arguments are those of `monte_carlo`. θ_0 must lie in the ball, and the first state may be any of
-    `problem.states`, the recurrent class: a start in a transient state is not covered. Where none of our theorems
-    applies, it raises `Unavailable` with the reason, and with a β or an ε at which one does.
+    The arguments are those of `monte_carlo`. As there, θ_0 is first projected on the span of the features. It must
+    then lie in the ball, and the first state may be any of `problem.states`, the recurrent class: a start in a
+    transient state is not covered. Where none of our theorems applies, it raises `Unavailable` with the reason, and
+    with a β or an ε at which one does.
     """
     return np.min(list(theorems(problem, alpha, times, theta0=theta0, block=block).values()), axis=0)
 

@@ -79,11 +79,12 @@ class Table:
         blocks = np.array_split(np.eye(process.Z), -(-process.Z // 200), axis=1)  # these fit in the cache
         gains, biases = zip(*(self.policies.long_run(-block) for block in blocks))
         rate, y = -np.concatenate(gains), np.hstack(biases)
+        rate -= ROUNDING * np.abs(y).max(axis=0)
         if not rate[process.live].min() > 0:
             rarest = process.describe(np.argmin(np.where(process.live, rate, np.inf)))
             raise NotApplicable(f"no positive rate of visits is certified for {rarest}")
         after_a_visit = self.policies.weighted(star.pair_pi, y[self.o.next_pair, self.o.pair])
-        return np.where(process.live, rate - ROUNDING * np.abs(y).max(axis=0), np.inf), y - after_a_visit
+        return np.where(process.live, rate, np.inf), y - after_a_visit
 
     def _jump(self, omega: float, b: Array, rate: Array, y_next: Array) -> Array:
         """Return H_z(z') of (B5) for each transition: the corrector on the entry that has just moved."""

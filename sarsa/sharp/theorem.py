@@ -106,7 +106,7 @@ def sharp_bound(cert: Certificate, alpha: Schedule, theta_0: Array, steps: Array
 
     def through(stretch: Stretch) -> None:
         before = root_mean_square.value
-        root_mean_square.advance(stretch, lambda M, omega: with_variance(high, M, omega, stretch).max(axis=1))
+        root_mean_square.advance(stretch, lambda M, omega: with_variance(high, M, omega, stretch).max(1, initial=0))
         N = max(before, root_mean_square.value)
         mean.advance(stretch, lambda M, omega: with_price(cert, M, least_V(high, stretch), N))
 
