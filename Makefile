@@ -47,7 +47,7 @@ test-site: $(READY)
 
 sweep: $(READY)
 	$(BIN)/pytest -q -s --models 200 tests/test_claims.py tests/test_sharp.py tests/test_advantage.py \
-		-k "whole_registry or never_below or least_bound"
+		tests/test_forecast.py -k "whole_registry or never_below or least_bound or the_forecast"
 
 benchmark: $(READY)
 	$(BIN)/python -m pip install -q -r benchmarks/requirements.txt -c requirements.txt

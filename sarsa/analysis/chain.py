@@ -159,10 +159,24 @@ class Chain:
         """Return the h with h − E[h(Y,B) | z] = f − μ_θᵀf and μ_θᵀh = 0, for f of shape (Z, n) and one θ."""
         process = self.process
         f = f - self.pair_mu @ f
-        H = np.zeros((process.S, f.shape[1]))  # the mean of h at each state, pinned to 0 at the heaviest
-        rest = np.delete(np.arange(process.S), np.argmax(self.stationary))
-        if process.S > 1:
-            L = linear.generator(self.K if process.S <= linear.DENSE else self.sparse_K)
-            H[rest] = linear.solver(L[rest][:, rest])(process.by_state(self.pair_pi * f.T).T[rest])
+        H = self._pinned(self.generator, process.by_state(self.pair_pi * f.T).T)  # the mean of h at each state
         h = f + process.P @ H
         return h - self.pair_mu @ h
+
+    def visits(self, nu: Array) -> Array:
+        """Return the sum over k ≥ 0 of the signed law ν moved k steps on. Its columns, of length Z, must sum to 0."""
+        process = self.process
+        later = self._pinned(self.generator.T, process.P.T @ nu)
+        later -= np.outer(self.stationary, later.sum(axis=0))
+        return nu + self.pair_pi[:, None] * later[process.pair_state]
+
+    @cached_property
+    def generator(self) -> Any:
+        return linear.generator(self.K if self.process.S <= linear.DENSE else self.sparse_K)
+
+    def _pinned(self, singular: Any, b: Array) -> Array:
+        """Return the solution of `singular @ x = b` that is 0 at the heaviest state."""
+        x, rest = np.zeros(b.shape), np.delete(np.arange(len(b)), np.argmax(self.stationary))
+        if len(rest):
+            x[rest] = linear.solver(singular[rest][:, rest])(b[rest])
+        return x

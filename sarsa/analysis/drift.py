@@ -13,7 +13,7 @@ from scipy.sparse import linalg as iterative
 
 from sarsa.analysis.chain import Chain
 from sarsa.analysis.linear import solver
-from sarsa.common import Array, Unavailable, apply, dense
+from sarsa.common import Array, Unavailable, apply, dense, dot
 
 RESOLVED = 1e-11  # an eigenvalue below this share of the largest is not trusted
 
@@ -56,6 +56,27 @@ def noise_covariance(chain: Chain) -> Array:
     h = chain.poisson(mean_g)
     step = phi[o.pair] * chain.transition_td[:, None] - chain.pair_mu @ mean_g + h[o.next_pair] - h[o.pair]
     return (step.T * chain.psi) @ step
+
+
+def spread_noise(chain: Chain, Sigma: Array) -> Array:
+    """Return E[(A(O) − A_θ)Σ(A(O) − A_θ)ᵀ]: what a spread Σ of θ adds to the covariance of one update."""
+    gamma, phi, A = chain.process.gamma, dense(chain.process.span.features), dense(chain.A_on_span)
+    variance = dot(phi @ Sigma, phi)
+    covariance = dot(phi @ Sigma, chain.next_mean(phi.T).T)
+    td_variance = gamma**2 * chain.next_mean(variance) - 2 * gamma * covariance + variance
+    return (phi.T * chain.pair_mu * td_variance) @ phi - A @ Sigma @ A.T
+
+
+def memory(chain: Chain) -> Array:
+    """Return c = Σ_{k≥1} E[A(Z_{t+k})(g_t − ḡ)], where A(z) = φ(z)(γE[φ(Y,B) | z] − φ(z))ᵀ.
+
+    A step moves θ by αg_t, and the next states remember it, so the mean update is ḡ + αc. The policy is held fixed.
+    """
+    process, o, phi = chain.process, chain.process.transitions, dense(chain.process.span.features)
+    arrivals = sparse.csr_array((chain.psi * chain.transition_td, (o.next_pair, o.pair)), shape=(process.Z,) * 2)
+    nu = arrivals @ phi - np.outer(chain.pair_mu, process.span.lower(chain.g_bar))
+    td_slope = process.gamma * chain.next_mean(phi.T).T - phi
+    return phi.T @ dot(td_slope, chain.visits(nu))
 
 
 def bellman_inverse(chain: Chain, slope: Array) -> Callable[[Array], Array]:

@@ -8,6 +8,7 @@ from sarsa.analysis import values
 from sarsa.analysis.assumptions import advice, assumption_1, assumption_2, theorems_apply
 from sarsa.analysis.asymptotics import least_step_size
 from sarsa.analysis.problem import Problem, Source, as_problem
+from sarsa.analysis.starvation import starvation_notes
 from sarsa.answers.answer import Answer
 from sarsa.answers.text import SYMBOLS
 from sarsa.common import Array, Unavailable
@@ -34,6 +35,7 @@ def check(
     at_root = dict.fromkeys(["theta_star", "w_l", "start_value", "policy_value", "least_step_size"])
     if roots:
         at_root = _at_root(problem, answer)
+        answer.notes += starvation_notes(problem)
     if any(root.stable is None for root in roots):
         answer.notes.append(
             "A root's stability is unknown where the policy jumps there, or where rounding or cost hides the answer."

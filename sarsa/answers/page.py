@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from sarsa.analysis.problem import Problem
+from sarsa.analysis.starvation import starvation_notes
 from sarsa.answers import outlook, text
 from sarsa.experiment import start_notes
 from sarsa.model.policy import Softmax
@@ -49,7 +50,7 @@ def page(
     better: list[dict[str, Any]],
 ) -> str:
     """Return the page. The answer comes first, and a note stands only in the first section that has it."""
-    caveats = start_notes(problem)
+    caveats = starvation_notes(problem, run["steps"][-1]) + start_notes(problem)
     said = set(caveats)
 
     def notes(result: dict[str, Any]) -> str:

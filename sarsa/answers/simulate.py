@@ -7,6 +7,7 @@ import numpy as np
 
 from sarsa.analysis.earnings import affordable, earnings, mean_and_stderr
 from sarsa.analysis.problem import MAX_RADIUS, Problem, Source, as_problem
+from sarsa.analysis.starvation import starvation_notes
 from sarsa.answers.answer import Answer
 from sarsa.answers.steps import choose_steps
 from sarsa.answers.theory import Theory
@@ -76,6 +77,7 @@ def simulate(
         setup = setup._replace(theta_0=problem.span.project(theta_0))
         if norm(setup.theta_0 - theta_0) > 1e-12 * norm(theta_0):
             answer.notes.append("θ_0 was projected on the span of the features, where the error is measured.")
+        answer.notes += starvation_notes(problem, steps)
         fields |= Theory(problem, setup, grid, answer).curves()
     sample = answer.attempt("value for what the runs earn", lambda: min(_sample(problem, len(grid)), replicas)) or 0
 

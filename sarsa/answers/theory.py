@@ -8,6 +8,7 @@ import numpy as np
 from sarsa import sharp
 from sarsa.analysis import bounds
 from sarsa.analysis.asymptotics import Limit
+from sarsa.analysis.forecast import forecast
 from sarsa.analysis.problem import Problem
 from sarsa.answers.answer import Answer
 from sarsa.common import Array, NotApplicable, norm
@@ -34,6 +35,7 @@ class Theory:
                 "paper": attempt("bound from the paper", self.paper),
                 "sharp": attempt("bound from this project", self.ours),
             },
+            "forecast": attempt("forecast", self.forecast),
             "prediction": attempt("prediction", self.prediction),
         }
 
@@ -56,6 +58,15 @@ class Theory:
             f"At the last step it is that of Theorem {best}."
         )
         return np.min(list(found.values()), axis=0)
+
+    def forecast(self) -> Array:
+        curve = forecast(self.problem, self.setup.alpha, self.setup.theta_0, self.times, self.setup.block)
+        if np.isnan(curve).any():
+            self.answer.notes.append(
+                "The forecast is missing while large steps, the projection or differences between the runs' policies "
+                "still matter, since it does not follow them."
+            )
+        return curve
 
     def prediction(self) -> Array:
         limit = Limit(self.problem).error(self.setup.alpha)
