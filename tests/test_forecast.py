@@ -103,7 +103,7 @@ def test_large_first_steps_are_forgotten():
 def test_the_forecast_on_random_models(request):
     """Its limits are no proof, so a few misses are allowed. They were chosen on other seeds."""
     worst = []
-    for seed in range(1000, 1000 + request.config.getoption("models")):
+    for seed in range(2000, 2000 + request.config.getoption("models")):
         rng = np.random.default_rng([seed, 5])
         S, A, N = int(rng.integers(2, 12)), int(rng.integers(2, 4)), int(rng.choice([2, 4]))
         model = replace(

@@ -12,16 +12,16 @@ import numpy as np
 from sarsa.analysis import drift
 from sarsa.analysis.chain import Chain
 from sarsa.analysis.problem import Problem
-from sarsa.common import Array, Unavailable, dense, norm
+from sarsa.common import TINY, Array, Unavailable, dense, dot, norm
 from sarsa.model.update import Schedule, project
 
 MAX_RANK, MAX_STATES, MAX_ENTRIES = 256, 500, 4_000_000
 
 # Past these limits the forecast is in doubt. They come from trials against simulation, and prove nothing.
-MAX_STEP = 0.6  # α‖φ‖², summed over the updates for which the noise, or fitted SARSA's policy, stays the same
-MAX_OUTSIDE = 0.15  # the share of runs that would be outside the ball
+MAX_STEP = 0.6  # of `Linearised.total_step`
+MAX_OUTSIDE = 0.05  # the share of runs that would be outside the ball
 MAX_SPREAD = 0.3  # the standard deviation of log π between runs, at a typical pair
-PARTED = 0.6  # with this spread, runs may starve different actions or reach different roots, so the doubt never fades
+PARTED = 0.4  # with this spread, runs may starve different actions or reach different roots, so the doubt never fades
 MAX_DOUBT = 0.25  # the share of the forecast that may be left from a time of doubt
 
 
@@ -63,12 +63,17 @@ class Linearised:
         return Updates(gain, alpha * self.g_bar + alpha**2 * self.c, alpha**2 * self.noise)
 
     def total_step(self, alpha: float, block: int) -> float:
-        """Return α‖φ‖² times the updates for which the policy or the noise persists."""
+        """Return α‖φ‖² times the updates for which the policy, the noise or the features stay about the same.
+
+        For the last two, that number is a long-run variance over a mean square.
+        """
         chain, process = self.chain, self.chain.process
-        lengths = norm(dense(process.span.features))
-        mean_square = chain.psi @ (lengths[process.transitions.pair] * chain.transition_td) ** 2
-        persistence = np.trace(self.Gamma) / mean_square if mean_square else 0
-        return alpha * lengths.max() ** 2 * max(persistence, block)
+        phi = dense(process.span.features)
+        squares, centred = dot(phi, phi), phi - chain.pair_mu @ phi
+        mean_square = chain.psi @ (squares[process.transitions.pair] * chain.transition_td**2)
+        of_noise = np.trace(self.Gamma) / (mean_square + TINY)
+        of_features = chain.pair_mu @ dot(centred, 2 * chain.poisson(phi) - centred) / (chain.pair_mu @ squares + TINY)
+        return alpha * squares.max() * max(block, of_noise, of_features)
 
 
 def forecast(problem: Problem, alpha: Schedule, theta_0: Array, times: Array, block: int = 1) -> Array:
