@@ -139,8 +139,11 @@ def eliminate(K: Array) -> Array:
     K, S = K.copy(), K.shape[-1]
     leave = np.ones(K.shape[:-1])
     for k in range(S - 1, 0, -1):
+        here, removed = slice(k, k + 1), slice(k + 1, S)
+        K[..., here, :k] += K[..., here, removed] @ K[..., removed, :k]  # the detours through the states removed
+        K[..., :k, here] += K[..., :k, removed] @ K[..., removed, here]
         leave[..., k] = np.maximum(K[..., k, :k].sum(axis=-1), 1e-300)
-        K[..., :k, :k] += K[..., :k, k, None] * (K[..., k, :k] / leave[..., k, None])[..., None, :]
+        K[..., k, :k] /= leave[..., k, None]
     law = np.ones(K.shape[:-1])
     for k in range(1, S):
         enter = np.sum(law[..., :k] * K[..., :k, k], axis=-1)
