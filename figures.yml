@@ -1,14 +1,14 @@
 # Every notebook, slowest first. The book's own sizes are the defaults in each notebook's parameters cell.
 # `full` has publication sizes. `second` has another model and β, on which every assertion must run and pass too.
-sharp: {full: {replicas: 16384}, second: {model: tests/data/two-rooms.npz, beta: 0.5}}
-advantage: {full: {steps: 20000000, replicas: 128}, second: {model: tests/data/pump.csv, beta: 0.1}}
-failure: {full: {steps: 200000, replicas: 128}, second: {model: tests/data/two-rooms.npz, beta: 17.5}}
 real-models: {full: {steps: 10000000, replicas: 128}, second: {model: tests/data/pump.csv, beta: 0.1}}
+sharp: {full: {replicas: 16384}, second: {model: tests/data/two-rooms.npz, beta: 0.5}}
+failure: {full: {steps: 200000, replicas: 128}, second: {model: tests/data/two-rooms.npz, beta: 17.5}}
+advantage: {full: {steps: 20000000, replicas: 128}, second: {model: tests/data/pump.csv, beta: 0.1}}
+your-mdp: {full: {steps: 10000000}, second: {model: tests/data/pump.csv, beta: 0.1}}
 fitted: {full: {steps: 16384, replicas: 1024}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}
 continuous: {full: {steps: 100000, replicas: 512}, second: {model: noisy-ring, beta: 0.001}}
 welcome: {full: {replicas: 16384}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}
 displays: {full: {}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}
-your-mdp: {full: {steps: 10000000}, second: {model: tests/data/pump.csv, beta: 0.1}}
 lemma7: {full: {replicas: 500000}, second: {model: tests/data/pump.csv, beta: 0.05}}
 rate: {full: {steps: 200000, replicas: 4096}, second: {model: tests/data/two-rooms.npz, beta: 0.5}}
 slack: {full: {replicas: 1000}, second: {model: tests/data/two-rooms.npz, beta: 0.002}}
