@@ -23,6 +23,7 @@ from typing import Any
 import nbformat
 import papermill
 import yaml
+from nbconvert.preprocessors import CoalesceStreamsPreprocessor
 from traitlets.config import Config
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -97,6 +98,7 @@ def execute(source: Path, overrides: dict[str, Any], folder: Path, watch: bool =
     except papermill.PapermillExecutionError as error:
         raise ChapterError(f"{source.stem} failed: {error}") from None
     strip(notebook)
+    CoalesceStreamsPreprocessor().preprocess(notebook, {})  # a kernel splits what is printed by the clock
     record = {
         "parameters": defaults | overrides,
         "figures": sorted(file.name for file in folder.iterdir()),

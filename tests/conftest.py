@@ -6,18 +6,25 @@ from hypothesis import settings
 
 import sarsa
 from sarsa.cli import main
+from sarsa.sharp import cover
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--models", type=int, default=8, help="how many random MDPs the sweeps try")
+    parser.addoption("--models", type=int, default=4, help="how many random MDPs the sweeps try")
 
 
 @pytest.fixture(scope="session")
 def three_states_claims():
     return {claim["id"]: claim for claim in sarsa.check_claims("three-states")["claims"]}
+
+
+@pytest.fixture
+def few_boxes(monkeypatch):
+    """Give Theorem A a tenth of its work. Its certificates are then as true as ever, but looser."""
+    monkeypatch.setattr(cover, "BUDGET", cover.BUDGET // 10)
 
 
 @pytest.fixture

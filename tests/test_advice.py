@@ -10,6 +10,8 @@ from pytest import approx
 import sarsa
 from sarsa.cli import main
 
+pytestmark = pytest.mark.usefixtures("few_boxes")
+
 HEADER = "state,action,next_state,probability,reward\n"
 
 

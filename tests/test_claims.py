@@ -1,6 +1,8 @@
 """The registry: every claim holds, and says so honestly. That each can fail is in test_mutations.py."""
 
+import json
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -27,6 +29,14 @@ def test_each_claim_holds(three_states_claims, id):
     assert found["identity"] or 0 < found["lhs"] / found["rhs"], "a left side of the wrong sign would show nothing"
 
 
+def test_each_claim_keeps_its_released_id_and_witness_keys(three_states_claims):
+    released = json.loads((Path(__file__).parent / "data/first-release.json").read_text(encoding="utf-8"))
+    for id, (display, kind, identity, keys) in released["claims three-states"]["claims"].items():
+        claim = three_states_claims[id]
+        assert (claim["display"], claim["kind"], claim["identity"]) == (display, kind, identity)
+        assert set(keys.split()) <= claim["witness"].keys(), id
+
+
 def test_only_these_claims_are_trivial_or_repaired(three_states_claims):
     found = three_states_claims
     assert {id for id in found if found[id]["trivial"]} == {"71-sum", "71", "74"}
@@ -34,7 +44,7 @@ def test_only_these_claims_are_trivial_or_repaired(three_states_claims):
     assert all(found[id]["rhs"] < 8.07 for id in THEOREMS)  # the largest error on the ball
 
 
-def test_a_theorem_that_says_nothing_is_marked_trivial(cli, data):
+def test_a_theorem_that_says_nothing_is_marked_trivial(cli, data, few_boxes):
     found = cli("claims", "pump.csv", "--beta", 0, "--only", "theorem-1,87")["claims"]
     assert [(claim["verdict"], claim["trivial"]) for claim in found] == [("holds", True)] * 2
 
@@ -49,7 +59,7 @@ def test_a_claim_can_be_called_by_its_name():
     assert list(by_id("three-states", only=["Lemma 3", 41])) == ["16", "42"]
 
 
-def test_without_assumption_2_the_theorems_are_not_applicable():
+def test_without_assumption_2_the_theorems_are_not_applicable(few_boxes):
     verdicts = {id: claim["verdict"] for id, claim in by_id("three-states", beta=5).items()}
     assert "violated" not in verdicts.values()
     assert {verdicts[id] for id in ("21", "71", "theorem-2", "87")} == {"not applicable"}

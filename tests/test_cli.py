@@ -13,6 +13,8 @@ from pytest import approx
 import sarsa
 from sarsa.cli import main
 
+pytestmark = pytest.mark.usefixtures("few_boxes")
+
 
 @pytest.mark.parametrize(
     "words, phrases",

@@ -11,6 +11,8 @@ import sarsa
 from sarsa.analysis import drift, forecast, starvation
 from sarsa.experiment import log_grid
 
+pytestmark = pytest.mark.usefixtures("few_boxes")
+
 LAKE = "gym:FrozenLake-v1"
 CASES = {
     "lake, harmonic": (LAKE, {}, 1, 1245, 2490, 10**6),

@@ -1,4 +1,4 @@
-"""What the first release answered still stands: its keys, exact values, claim ids and each seed's runs.
+"""What the first release answered still stands: its keys, exact values and each seed's runs.
 
 In the stored answers, null stands for a value that was missing, or that may improve, such as our own bound.
 """
@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 ANSWERS = json.loads((Path(__file__).parent / "data/first-release.json").read_text(encoding="utf-8"))
-CLAIMS = ANSWERS.pop("claims three-states")["claims"]
+del ANSWERS["claims three-states"]  # test_claims.py compares these, beside its other uses of that long search
 
 
 def leaves(value, path=()):
@@ -21,17 +21,10 @@ def leaves(value, path=()):
 
 
 @pytest.mark.parametrize("words", ANSWERS)
-def test_a_command_answers_as_it_did(cli, data, words):
+def test_a_command_answers_as_it_did(cli, data, few_boxes, words):
     old, new = leaves(ANSWERS[words]), leaves(cli(*words.split()))
     assert old.keys() <= new.keys()
     numbers = {path: value for path, value in old.items() if isinstance(value, float)}
     others = {path: value for path, value in old.items() if isinstance(value, str | int)}
     assert {path: new[path] for path in numbers} == approx(numbers, rel=1e-7, abs=1e-12)
     assert {path: new[path] for path in others} == others
-
-
-def test_each_claim_keeps_its_id_and_its_witness_keys(three_states_claims):
-    for id, (display, kind, identity, keys) in CLAIMS.items():
-        claim = three_states_claims[id]
-        assert (claim["display"], claim["kind"], claim["identity"]) == (display, kind, identity)
-        assert set(keys.split()) <= claim["witness"].keys(), id

@@ -17,6 +17,8 @@ from pytest import approx
 import sarsa
 from sarsa.answers import outlook
 
+pytestmark = pytest.mark.usefixtures("few_boxes")
+
 ROOT = Path(__file__).parents[1]
 QUICK = ["--only", "16", "--steps", "100"]
 

@@ -114,7 +114,7 @@ def test_a_quick_certificate_is_looser_and_no_certificate_has_a_reason():
         sharp.certify(Problem("asadi-littman", starts=0), quick=True)
 
 
-def test_an_unused_feature_changes_nothing():
+def test_an_unused_feature_changes_nothing(few_boxes):
     P, r, phi = three_states(0.005).arrays()
     models = [sarsa.from_arrays(P, r, features, gamma=0.5) for features in (phi, np.insert(phi, 1, 0, axis=2))]
     plain, padded = (Problem(model, beta=0.005, radius=2, starts=0) for model in models)

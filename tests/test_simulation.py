@@ -24,6 +24,8 @@ from sarsa.simulation.plain import Replicas, Setup, history
 from sarsa.simulation.run import run
 from sarsa.simulation.worlds import FiniteWorld, pick
 
+pytestmark = pytest.mark.usefixtures("few_boxes")
+
 
 def sparse_features():
     model, rng = sarsa.garnet(30, 5, 1), np.random.default_rng(0)
@@ -173,7 +175,7 @@ def test_no_curve_is_shown_for_what_it_is_not_about():
 
 
 def test_times_choose_where_the_same_runs_are_recorded():
-    whole, some = (sarsa.simulate("garnet", steps=200, replicas=4, times=t) for t in (None, [100, 10]))
+    whole, some = (sarsa.simulate("gym:FrozenLake-v1", steps=200, replicas=4, times=t) for t in (None, [100, 10]))
     for key in ("steps", "mse", "earned"):
         assert some[key] == approx([whole[key][whole["steps"].index(t)] for t in (10, 100)])
 
@@ -207,7 +209,7 @@ def dense_value(problem, theta):
 
 
 def test_earned_is_the_mean_over_the_runs_that_a_note_counts():
-    problem = Problem("garnet")
+    problem = Problem(sarsa.garnet(200, 4, 2))
     result = sarsa.simulate(problem, steps=100, iterates=True)
     (n,) = (int(found[1]) for note in result["notes"] if (found := re.search(r"first (\d+) of the 256", note)))
     values = dense_value(problem, result["iterates"][:, :n])
@@ -252,17 +254,19 @@ def test_the_paper_bound_follows_the_steps():
     assert paper(block=2, step_size=2, offset=0) is None and paper(block=2, theta0=[3, 0]) is None
 
 
-def test_numbers_do_not_depend_on_threads_chunks_or_workers(cli):
+def test_numbers_do_not_depend_on_threads_chunks_or_workers(cli, tmp_path):
     from distributed import LocalCluster
 
-    words = ["simulate", "garnet", "--steps", 300, "--replicas", 1100, "--seed", 5, "--block", 2]
+    model = tmp_path / "model.npz"
+    sarsa.save(MODELS["nineteen features"]().replace(epsilon=0.2), model)
+    words = ["simulate", model, "--steps", 300, "--replicas", 1100, "--seed", 5, "--block", 2]
     one = cli(*words, "--workers", 1)
     assert one == cli(*words, "--workers", 3) != cli(*words, "--seed", 6)
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         assert one == cli(*words, "--scheduler", cluster.scheduler_address)
-    few, many = (sarsa.simulate("garnet", steps=50, replicas=n, iterates=True) for n in (3, 70))
+    few, many = (sarsa.simulate(model, steps=50, replicas=n, iterates=True) for n in (3, 70))
     assert np.array_equal(few["iterates"], many["iterates"][:, :3])
-    errors = np.sum((many["iterates"] - sarsa.check("garnet")["theta_star"]) ** 2, axis=-1)
+    errors = np.sum((many["iterates"] - sarsa.check(model)["theta_star"]) ** 2, axis=-1)
     assert many["mse"] == approx(errors.mean(axis=1)) and many["stderr"] == approx(errors.std(axis=1, ddof=1) / 70**0.5)
 
 
@@ -339,7 +343,7 @@ def test_it_runs_where_no_cache_can_be_written():
     env = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
     script = (
         "import sarsa; from sarsa.simulation.kernel import compiled;"
-        "sarsa.simulate('three-states', steps=9, block=2);"
+        "sarsa.monte_carlo(sarsa.Problem('three-states'), sarsa.Schedule(1), 9, block=2);"
         "assert 'Null' in repr(compiled(2, 2, 2, False, True, False, False)._cache)"
     )
     assert subprocess.run([sys.executable, "-c", script], env=env).returncode == 0
@@ -352,7 +356,7 @@ def test_a_long_run_shows_progress_and_stops_on_ctrl_c(monkeypatch):
     monkeypatch.delenv("SARSA_QUIET", raising=False)
     reader, writer = os.openpty()
     termios.tcsetwinsize(writer, (24, 80))
-    command = [sys.executable, "-m", "sarsa", "simulate", "garnet", "--steps", "1e10"]
+    command = [sys.executable, "-m", "sarsa", "simulate", "gym:FrozenLake-v1", "--steps", "1e10"]
     with subprocess.Popen(
         command, stderr=writer, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as child:

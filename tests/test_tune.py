@@ -9,6 +9,8 @@ from pytest import approx
 
 import sarsa
 
+pytestmark = pytest.mark.usefixtures("few_boxes")
+
 OPTIONS = "beta", "epsilon", "schedule", "step_size", "offset", "radius"
 
 

@@ -94,7 +94,9 @@ def _least_lam_C(problem: Problem) -> float:
     for group in process.groups:
         for pairs in group[:200]:
             slope = problem.operator.derivative(np.zeros(len(pairs)), np.eye(len(pairs)))
-            C = max(C, float(norm(np.clip(slope, -1e100, 1e100).T @ process.rows(pairs)).max()))
+            phi = process.phi[pairs]
+            phi = phi[:, np.unique(phi.indices)].toarray()  # only the features that this state has
+            C = max(C, float(norm(np.clip(slope, -1e100, 1e100).T @ phi).max()))
     rho = 0.0
     if 1 < process.S <= 50:
         K = problem.chain(np.zeros(process.N)).K

@@ -47,9 +47,9 @@ class Ball:
         least, greatest = (chi[o.next_pair, None, None] for chi in policies.chi)
         response = _symmetric(phi_next, advantage)
         form = _symmetric(phi, psi) + (greatest + least) / 2 * response
-        if np.linalg.eigvalsh(self._mean(form) - 4 * self._off_span.T @ self._off_span)[-1] >= 0:
-            raise NotApplicable(self._obstacle())  # found cheaply
+        self._require_negative_mean(form)
         form += (greatest - least) / 2 * _magnitude(response)
+        self._require_negative_mean(form)
         self.H, rate = self._corrector(form)
         size = np.abs(np.linalg.eigvalsh(self.H)).max()
         self.rate = rate - ROUNDING * len(used) ** 2 * (8 + 4 * size + 4 * greatest.max() * scale)
@@ -80,8 +80,11 @@ class Ball:
         basis = self.problem.span.basis[self.problem.span.used].toarray()
         return np.eye(len(basis)) - basis @ basis.T
 
-    def _mean(self, form: Array) -> Array:
-        return np.einsum("o,omn->mn", self.problem.star.psi, form)
+    def _require_negative_mean(self, form: Array) -> None:
+        """Give up before the costly work if no corrector can help, since a corrector's changes average to 0."""
+        mean = np.einsum("o,omn->mn", self.problem.star.psi, form)
+        if np.linalg.eigvalsh(mean - 4 * self._off_span.T @ self._off_span)[-1] >= 0:
+            raise NotApplicable(self._obstacle())
 
     def _corrector(self, form: Array) -> tuple[Array, float]:
         """Return H and an ω with E[form + H(Z') | z] − H(z) ≤ −ωI under every policy, apart from a pull to the span."""
