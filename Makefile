@@ -52,6 +52,7 @@ sweep: $(READY)
 benchmark: $(READY)
 	$(BIN)/python -m pip install -q -r benchmarks/requirements.txt -c requirements.txt
 	env -u OMP_NUM_THREADS $(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scale.py
 
 $(VENV)/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(VENV)
