@@ -247,7 +247,7 @@ ROWS = {  # the problem, the steps, T, the block, and the most that the bound ma
 
 @pytest.mark.parametrize("name", ROWS)
 def test_how_close_the_least_bound_comes(request, data, name):
-    """The sweep simulates every step. Otherwise a fortieth of them, from θ*, is enough to find a constant step's floor."""
+    """The sweep simulates every step. Otherwise a fortieth of them, from θ*, finds a constant step's floor."""
     make, alpha, T, block, most = ROWS[name]
     problem, whole = make(), request.config.getoption("models") > 8 or alpha.offset is not None
     (bound,) = sharp.bound(problem, alpha, [T], block=block)

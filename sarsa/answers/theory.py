@@ -54,8 +54,7 @@ class Theory:
         found = sharp.theorems(self.problem, setup.alpha, self.times, theta0=setup.theta_0, block=setup.block)
         best = min(found, key=lambda name: found[name][-1])
         self.answer.notes.append(
-            "Our bound is the least of this project's, which are not the paper's. "
-            f"At the last step it is that of Theorem {best}."
+            f"Our bound is not the paper's. It is the least that our theorems give; at the last step, Theorem {best}."
         )
         return np.min(list(found.values()), axis=0)
 
