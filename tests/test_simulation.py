@@ -258,7 +258,7 @@ def test_numbers_do_not_depend_on_threads_chunks_or_workers(cli, tmp_path):
     from distributed import LocalCluster
 
     model = tmp_path / "model.npz"
-    sarsa.save(MODELS["nineteen features"]().replace(epsilon=0.2), model)
+    sarsa.save(replace(MODELS["nineteen features"](), epsilon=0.2), model)
     words = ["simulate", model, "--steps", 300, "--replicas", 1100, "--seed", 5, "--block", 2]
     one = cli(*words, "--workers", 1)
     assert one == cli(*words, "--workers", 3) != cli(*words, "--seed", 6)
