@@ -51,6 +51,7 @@ sphinx:
       preamble: |  # with no short form, a caption may hold links and citations
         \AtBeginDocument{\let\fullcaption\caption\renewcommand{\caption}[1]{\fullcaption[]{#1}}}
       extraclassoptions: openany,oneside
+      fncychap: ""
       figure_align: H
       makeindex: ""
       printindex: ""

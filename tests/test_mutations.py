@@ -40,7 +40,7 @@ FALSE = {  # what is broken: where, the old source, the new, β, and the claims 
     "no projection": (update.project, "np.maximum(norm(theta), R)", "np.full(theta.shape[:-1], R)", 0.005, "15"),
     "a projection that falls short": (update.project, "(R / np", "(0.9 * R / np", 0.005, "32 68"),
     "γ in ḡ": (Chain.td, "+ self.process.gamma", "- self.process.gamma", 0.005, "14"),
-    "γ in A_θ": (Chain.A_on_span, "(process.gamma * self.next", "(-process.gamma * self.next", 0.005, "lemma-1-root"),
+    "γ in A_θ": (Chain.td_slope, "return self.process.gamma", "return -self.process.gamma", 0.005, "lemma-1-root"),
     "b_θ": (Chain.b, "* self.process.r", "* -self.process.r", 0.005, "lemma-1-root negative-definite"),
     "μ_θ": (Chain.pair_mu, " * self.pair_pi", " / 2", 1, "14"),
     "K_θ": (kernels, "pi[..., None]", "pi[..., ::-1, None]", 1, "49"),

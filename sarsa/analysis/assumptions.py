@@ -211,8 +211,3 @@ def _certified_options(problem: Problem) -> dict[str, float]:
         if theorems_apply(problem.replace(**options)):
             return options
     return options | {"beta": 0.0}
-
-
-def remedies(problem: Problem) -> list[str]:
-    """Return `advice` as sentences."""
-    return [step.text for step in advice(problem)]

@@ -125,6 +125,12 @@ class Chain:
         """The expected temporal difference of each pair, r + γE[φ(Y,B)ᵀθ] − φᵀθ."""
         return self.process.r + self.process.gamma * self.next_mean(self.q) - self.q
 
+    @property
+    def td_slope(self) -> Array:
+        """γE[φ(Y,B) | z] − φ(z), in the span's coordinates: the slope of `td` in θ, with the policy frozen."""
+        phi = dense(self.process.span.features)
+        return self.process.gamma * self.next_mean(phi.T).T - phi
+
     @cached_property
     def td_size(self) -> Array:
         """The size of the terms of `td`, against which its rounding is judged."""
@@ -146,7 +152,7 @@ class Chain:
         """A_θ in the span's coordinates. Sparse features take the same product in another order."""
         process, phi = self.process, self.process.span.features
         if not sparse.issparse(phi) and (phi.size < 100_000 or process.phi.nnz > phi.size / 10):
-            return (phi.T * self.pair_mu) @ (process.gamma * self.next_mean(phi.T).T - phi)
+            return (phi.T * self.pair_mu) @ self.td_slope
         if process.tabular and np.diff(process.first)[process.P.indices].sum() > MAX_ENTRIES:
             raise Unavailable(f"A_θ for {process.span.rank:,} tabular features would cost too much")
         weighted = process.phi.T * self.pair_mu

@@ -75,8 +75,7 @@ def memory(chain: Chain) -> Array:
     process, o, phi = chain.process, chain.process.transitions, dense(chain.process.span.features)
     arrivals = sparse.csr_array((chain.psi * chain.transition_td, (o.next_pair, o.pair)), shape=(process.Z,) * 2)
     nu = arrivals @ phi - np.outer(chain.pair_mu, process.span.lower(chain.g_bar))
-    td_slope = process.gamma * chain.next_mean(phi.T).T - phi
-    return phi.T @ dot(td_slope, chain.visits(nu))
+    return phi.T @ dot(chain.td_slope, chain.visits(nu))
 
 
 def bellman_inverse(chain: Chain, slope: Array) -> Callable[[Array], Array]:

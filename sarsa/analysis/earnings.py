@@ -20,7 +20,7 @@ def affordable(process: Process, times: int) -> int:
     """Return how many runs can be evaluated at each of so many times. It is never fewer than four."""
     entries = len(process.pair) + process.phi.nnz + process.N
     if process.S <= MAX_FACTORISED:
-        uniform = process.mixer(1 / np.diff(process.first)[process.pair_state]) @ process.P
+        uniform = process.mixer(process.uniform) @ process.P
         entries += splu(sparse.csc_array(2 * sparse.eye_array(process.S) - uniform)).nnz  # any policy fills in alike
     return max(4, WORK // (entries * times))
 

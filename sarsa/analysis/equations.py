@@ -136,8 +136,7 @@ class Graded(Equations):
 
     def slope(self, jacobian: bool) -> Array:
         """The policy's motion is left out even from the Jacobian, so Newton's method is only a damped iteration."""
-        process, phi = self.chain.process, dense(self.chain.process.span.features)
-        return self.weights @ (process.gamma * self.chain.next_mean(phi.T).T - phi)
+        return self.weights @ self.chain.td_slope
 
 
 def _relative_mass(chain: Chain, among: Array) -> Array:

@@ -16,9 +16,9 @@ from sarsa.analysis.roots import Root, find_roots
 from sarsa.analysis.values import act
 from sarsa.common import Array, InputError, NotApplicable, Unavailable, norm, or_nan, remembered, whole_number
 from sarsa.model.continuous import Continuous
-from sarsa.model.mdp import MAX_MAGNITUDE, Model, real_array
+from sarsa.model.mdp import MAX_MAGNITUDE, Model, listed, real_array
 from sarsa.model.policy import Policy, Softmax, choose_policy
-from sarsa.model.process import Process, continuing, listing
+from sarsa.model.process import Process, continuing
 from sarsa.model.sources import load
 from sarsa.model.span import MAX_DENSE_ENTRIES, Span
 
@@ -204,7 +204,7 @@ class Problem:
         """The process on its one recurrent class."""
         classes = self.reachable.recurrent_classes
         if len(classes) > 1:
-            names = "; ".join(listing(self.reachable.states[members]) for members in classes[:5])
+            names = "; ".join(listed(self.reachable.states[members]) for members in classes[:5])
             raise NotApplicable(
                 f"{len(classes)} recurrent classes are within reach ({names}), "
                 "so the limit depends on the one that a run enters"

@@ -36,7 +36,7 @@ def optimal_values(process: Process) -> Array:
 
     It stops when no state can gain 1e-12 of what passes through its own hands: its value for the rewards |r|.
     """
-    pi = 1 / np.diff(process.first)[process.pair_state]
+    pi = process.uniform
     for _ in range(200):
         try:
             evaluate = _evaluator(process, pi)

@@ -9,7 +9,7 @@ import numpy as np
 from sarsa.analysis.assumptions import refute_C, trusts_C
 from sarsa.analysis.problem import Problem
 from sarsa.common import Unavailable, norm
-from sarsa.model.process import listing
+from sarsa.model.mdp import listed
 
 FORMAT = 1
 
@@ -31,8 +31,8 @@ class Answer:
         transient = np.delete(problem.reachable.states, problem.reachable.recurrent_classes[0])
         if len(transient):
             note(
-                f"Transient, so without stationary mass: {listing(transient)}. θ*, the constants and any runs "
-                f"belong to the recurrent class, {listing(process.states)}. Nothing is learnt elsewhere."
+                f"Transient, so without stationary mass: {listed(transient)}. θ*, the constants and any runs "
+                f"belong to the recurrent class, {listed(process.states)}. Nothing is learnt elsewhere."
             )
         if problem.span.rank < process.N:
             note(

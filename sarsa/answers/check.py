@@ -12,8 +12,8 @@ from sarsa.analysis.starvation import starvation_notes
 from sarsa.answers.answer import Answer
 from sarsa.answers.text import SYMBOLS
 from sarsa.common import Array, Unavailable
+from sarsa.model.mdp import listed
 from sarsa.model.policy import Policy
-from sarsa.model.process import listing
 
 
 def check(
@@ -74,7 +74,7 @@ def _at_root(problem: Problem, answer: Answer) -> dict[str, Any]:
 
     def insist_on_values(states: Array, role: str) -> None:
         if np.any(unlearnt & states):
-            names = listing(reachable.states[unlearnt & states])
+            names = listed(reachable.states[unlearnt & states])
             raise Unavailable(f"θ* says nothing of the transient states {role} ({names})")
 
     def start_value() -> Array:

@@ -44,12 +44,10 @@ def learning(problem: Problem, checked: dict[str, Any], run: dict[str, Any]) -> 
     if run["earned"] is None or run["earned"][-1] is None:
         return None
     process = problem.reachable
-    pi = 1 / np.diff(process.first)[process.pair_state]
-    uniform = or_nan(lambda: process.start @ values.state_values(process, pi))
+    uniform = or_nan(lambda: process.start @ values.state_values(process, process.uniform))
     optimal = np.nan if checked["optimal_value"] is None else checked["optimal_value"]
-    return Learning(
-        run["steps"], np.array(run["earned"], float), np.array(run["earned_stderr"], float), uniform, optimal
-    )
+    earned, stderr = np.array(run["earned"], float), np.array(run["earned_stderr"], float)
+    return Learning(run["steps"], earned, stderr, uniform, optimal)
 
 
 def will_it(curve: Learning) -> str:
@@ -93,12 +91,9 @@ def better_setting(problem: Problem, curve: Learning, **options: Any) -> list[di
     if curve.steps[-1] > MAX_TUNED_STEPS:
         return [{"text": "To look for options that earn more, run sarsa tune with the same steps.", "options": {}}]
     found = tune(problem, steps=curve.steps[-1], **options)
-    if (
-        found["earned_stderr"] is None
-        or found["earned"] - DOUBT * found["earned_stderr"] <= curve.earned[-1] + curve.noise
-    ):
+    earned, stderr = found["earned"], found["earned_stderr"]
+    if stderr is None or earned - DOUBT * stderr <= curve.earned[-1] + curve.noise:
         return []
     step = text.tuned(found)
-    return [
-        step | {"text": f"To earn more, replace your options for the policy, the step sizes and θ_0. {step['text']}"}
-    ]
+    step["text"] = f"To earn more, replace your options for the policy, the step sizes and θ_0. {step['text']}"
+    return [step]

@@ -88,9 +88,8 @@ def _fixed_point(checked: dict[str, Any]) -> str:
 
 
 def _advice(step: dict[str, Any]) -> str:
-    return _paragraph(step["text"]) + (
-        f"<code>{_unbroken(text.flags(step['options']))}</code>" if step["options"] else ""
-    )
+    flags = _unbroken(text.flags(step["options"]))
+    return _paragraph(step["text"]) + (f"<code>{flags}</code>" if flags else "")
 
 
 def _setting(problem: Problem, run: dict[str, Any]) -> list[str]:
@@ -122,9 +121,8 @@ def _policy(problem: Problem) -> str:
     theta = f"θ* = {text.vector(list(problem.theta_star), 200)}, and each value is φᵀθ*."
     intro = "Each value is an entry of θ*." if problem.model.phi is None else theta
     which = "each state" if len(shown) == len(states) else f"the {len(shown)} most visited of {len(states):,} states"
-    return _paragraph(f"{intro} All are exact.") + _folded(
-        f"The policy at {which}", _table(rows, "labels"), is_open=len(shown) <= 12
-    )
+    table = _folded(f"The policy at {which}", _table(rows, "labels"), is_open=len(shown) <= 12)
+    return _paragraph(f"{intro} All are exact.") + table
 
 
 def _claims(result: dict[str, Any], notes: str) -> str:

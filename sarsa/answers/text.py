@@ -19,11 +19,9 @@ def number(value: Any, digits: int = 6) -> str:
 def vector(values: list[float] | None, most: int = 4) -> str:
     if values is None:
         return "–"
-    return (
-        "("
-        + ", ".join(map(number, values[:most]))
-        + (f", … {len(values) - most:,} more)" if len(values) > most else ")")
-    )
+    shown = ", ".join(map(number, values[:most]))
+    rest = f", … {len(values) - most:,} more" if len(values) > most else ""
+    return f"({shown}{rest})"
 
 
 def estimate(value: float | None, stderr: float | None) -> str:
@@ -140,9 +138,8 @@ def simulation_rows(result: dict[str, Any]) -> Rows:
     rows = [["updates", *curves]]
     for i, t in enumerate(steps):
         if len(steps) <= 15 or i == 0 or t == steps[-1] or len(str(t)) > len(str(steps[i - 1])):
-            rows.append(
-                [f"{t:,}", *(estimate(mean[i], stderr[i] if stderr else None) for mean, stderr, _ in curves.values())]
-            )
+            cells = [estimate(mean[i], stderr[i] if stderr else None) for mean, stderr, _ in curves.values()]
+            rows.append([f"{t:,}", *cells])
     return rows
 
 
@@ -152,9 +149,8 @@ def simulation_remarks(result: dict[str, Any]) -> list[str]:
 
 def tuned(result: dict[str, Any]) -> dict[str, Any]:
     """Return the answer of `tune` as a piece of advice."""
-    best = (
-        "" if result["optimal_value"] is None else f", where the best policy earns {number(result['optimal_value'], 4)}"
-    )
+    optimal = result["optimal_value"]
+    best = "" if optimal is None else f", where the best policy earns {number(optimal, 4)}"
     return {
         "text": f"After {result['steps']:,} updates, fresh runs with these options earned "
         f"{estimate(result['earned'], result['earned_stderr'])} (Monte Carlo){best}.",
@@ -168,9 +164,8 @@ def tried_rows(result: dict[str, Any], most: int = 10) -> Rows:
     valued = [tried for tried in result["tried"] if tried["earned"] is not None]
     for tried in sorted(valued, key=lambda tried: (tried["replicas"], tried["earned"]), reverse=True)[:most]:
         earned = estimate(tried["earned"], tried["earned_stderr"])
-        rows.append(
-            [number(tried["beta"]), number(tried["epsilon"]), step_sizes(tried), earned, str(tried["replicas"])]
-        )
+        policy = [number(tried["beta"]), number(tried["epsilon"])]
+        rows.append([*policy, step_sizes(tried), earned, str(tried["replicas"])])
     return rows
 
 

@@ -162,7 +162,7 @@ def _betas(process: Process, V: Array | None) -> list[float]:
     """Return β from soft to nearly greedy, in units of what a wrong action typically loses."""
     V = np.zeros(process.S) if V is None else V
     q = process.r + process.gamma * (process.P @ V)
-    loss = np.maximum.reduceat(q, process.first[:-1])[process.pair_state] - q
+    loss = process.best(q)[process.pair_state] - q
     real = loss[loss > 1e-9 * np.abs(q)]
     unit = np.quantile(real, 0.25, method="lower") if len(real) else 1.0  # a forbidden action must not set the scale
     return [_short(sharpness / unit) for sharpness in (0.1, 0.3, 1, 3, 10, 100)]

@@ -26,7 +26,7 @@ def require(problem: Problem, *hypotheses: Hypothesis, states: int = 50, feature
     try:
         assumptions.require(problem, *hypotheses)
     except Unavailable as error:
-        advice = " ".join(assumptions.remedies(problem))
+        advice = " ".join(step.text for step in assumptions.advice(problem))
         raise Unavailable(f"This chapter does not apply here: {error}. {advice}".strip()) from None
 
 

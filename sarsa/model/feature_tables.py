@@ -23,11 +23,10 @@ def with_features(model: Model, text: str) -> Model:
         raise InputError("there is no column of numbers beside 'state' and 'action'")
     features = table.iloc[:, used]
     phi = np.zeros((len(model.pair_state), len(used)))
-    phi[pair[pair >= 0]] = cells.numbers(features.replace({"(?i)^true$": "1", "(?i)^false$": "0"}, regex=True))[
-        pair >= 0
-    ]
+    values = cells.numbers(features.replace({"(?i)^true$": "1", "(?i)^false$": "0"}, regex=True))
+    phi[pair[pair >= 0]] = values[pair >= 0]
 
-    note = f"{FEATURE_NOTE} {listed(features.columns)}."
+    note = f"{FEATURE_NOTE} {listed(features.columns, most=12)}."
     if counting := [name for name, column in features.items() if len(column) > 2 and cells.counts_rows(column)]:
         note += f" Of these, {listed(counting)} could be row numbers, which you should delete."
     if len(used) < len(others):

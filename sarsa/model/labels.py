@@ -52,7 +52,6 @@ def refuse_two_spellings(column: pd.Series, logged: bool) -> None:
 
 def refuse_misspelt(sources: pd.Series, targets: pd.Series) -> None:
     """Refuse a next state that would be terminal only for its case, its spaces or its zeros."""
-
     spelling = {_loose(label): label for label in sources.unique()}
     for label in sorted(set(targets.unique()) - set(sources.unique())):
         if twin := spelling.get(_loose(label)):

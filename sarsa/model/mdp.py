@@ -80,7 +80,7 @@ def noted(model: Model, *notes: str) -> Model:
     return replace(model, notes=(*model.notes, *notes))
 
 
-def listed(labels: Any, most: int = 12) -> str:
+def listed(labels: Any, most: int = 5) -> str:
     """Return the first labels, in quotes, and how many more there are."""
     shown = ", ".join(repr(str(label)) for label in labels[:most])
     return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from sarsa.common import Array, InputError, Unavailable
-from sarsa.model.mdp import END, Model
+from sarsa.model.mdp import END, Model, listed
 from sarsa.model.span import MAX_DENSE_ENTRIES, MAX_DENSE_TABLE, Span
 from sarsa.model.update import semi_gradient
 
@@ -71,6 +71,11 @@ class Process:
     def r(self) -> Array:
         """The expected reward of each pair."""
         return np.bincount(self.pair, self.probability * self.reward, self.Z)
+
+    @cached_property
+    def uniform(self) -> Array:
+        """The probability of each pair's action, for a policy that acts at random."""
+        return 1 / np.diff(self.first)[self.pair_state]
 
     @cached_property
     def graph(self) -> sparse.csr_array:
@@ -226,17 +231,11 @@ def continuing(model: Model) -> tuple[Process, list[str]]:
     )
     reached = np.isfinite(csgraph.dijkstra(process.graph, indices=restart, unweighted=True, min_only=True))
     if reached[S]:
-        named = f" Terminal: {listing(np.array(model.states)[model.terminal])}." if model.terminal.any() else ""
+        named = f" Terminal: {listed(np.array(model.states)[model.terminal])}." if model.terminal.any() else ""
         notes.append(f"The task is episodic: each ending takes one idle step and restarts.{named}")
     if (unseen := ~reached[:S] & ~model.terminal).any():
-        notes.append(f"Never reached from the start, and left out: {listing(process.states[:S][unseen])}.")
+        notes.append(f"Never reached from the start, and left out: {listed(process.states[:S][unseen])}.")
     process = process.restrict(np.flatnonzero(reached))
     if process.gamma == 1 and all(process.live[process.first[states]].all() for states in process.recurrent_classes):
         raise InputError("gamma = 1 needs an episodic task in which every run can end")
     return process, notes
-
-
-def listing(labels: Array) -> str:
-    """Name a few labels, and count the rest."""
-    rest = f" and {len(labels) - 5:,} more" if len(labels) > 5 else ""
-    return ", ".join(repr(str(label)) for label in labels[:5]) + rest

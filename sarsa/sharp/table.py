@@ -26,7 +26,7 @@ def ceiling(process: Process, reward: Array, start: Array, R: float) -> Array:
     top = np.where(process.live, min(level * (1 + ROUNDING), R), 0)
     margin = ROUNDING * (np.abs(reward).max() + top.max())
     for _ in range(2_000):
-        best = np.maximum.reduceat(top, process.first[:-1])
+        best = process.best(top)
         target = np.maximum.reduceat(reward + process.gamma * best[process.next_state], outcomes) + margin
         lower = np.minimum(top, np.maximum(target, np.maximum(start, 0)))
         if np.all(top - lower <= 1e-6 * top):
