@@ -145,6 +145,12 @@ def theorems_apply(problem: Problem) -> bool:
     return True
 
 
+def _first_guess(problem: Problem, uniform: Problem) -> float:
+    """Return the β at which λC would use up the uniform policy's margin, if nothing but C grew with β."""
+    slope = problem.replace(beta=1).operator.lipschitz(uniform.D)
+    return uniform.constants.w_s / (slope * uniform.constants.lam) if slope else np.inf
+
+
 def largest_beta(problem: Problem) -> float:
     """Return the softmax β at which our certificate for Assumption 2 is lost, to 1%. It holds at the value returned."""
 
@@ -153,10 +159,9 @@ def largest_beta(problem: Problem) -> float:
 
     uniform = problem.replace(beta=0, starts=0)
     require(uniform, "mixing", "margin")
-    slope = problem.replace(beta=1).operator.lipschitz(uniform.D)
-    if slope == 0:
+    low = high = _first_guess(problem, uniform)
+    if np.isinf(high):
         return np.inf
-    low = high = uniform.constants.w_s / (slope * uniform.constants.lam)
     while not passes(low):
         low, high = low / 2, low
     while passes(high):
@@ -204,8 +209,8 @@ def _certified_options(problem: Problem) -> dict[str, float]:
         require(uniform, *THEOREM)
     except NotApplicable as error:
         raise Unavailable(f"even at β = 0, {error}") from error
-    slope = problem.replace(beta=1).operator.lipschitz(uniform.D)
-    limit = uniform.constants.w_s / (slope * uniform.constants.lam) if slope else 0.0  # if nothing but C grew with β
+    guess = _first_guess(problem, uniform)
+    limit = guess if np.isfinite(guess) else 0.0
     for share in (0.5, 0.1, 0.01):
         options["beta"] = float(f"{share * limit:.1g}")
         if theorems_apply(problem.replace(**options)):

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from sarsa.analysis.values import act, state_values
-from sarsa.common import Array, Unavailable, apply
+from sarsa.common import Array, Unavailable, apply, norm
 from sarsa.model.policy import Policy
 from sarsa.model.process import Process
 
@@ -42,8 +42,7 @@ def mean_and_stderr(earned: Array) -> tuple[Array, Array]:
     runs, mean = earned.shape[-1], earned.mean(axis=-1)
     if runs == 1:
         return mean, mean * np.nan
-    spread = np.hypot.reduce(earned - mean[..., None], axis=-1)  # squares of tiny rewards would underflow
-    return mean, spread / np.sqrt(runs * (runs - 1))
+    return mean, norm(earned - mean[..., None]) / np.sqrt(runs * (runs - 1))
 
 
 def _side_by_side(process: Process, n: int) -> Process:
