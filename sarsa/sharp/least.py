@@ -48,7 +48,8 @@ def theorems(problem: Problem, alpha: Schedule, times: Any, *, theta0: Any = Non
     for_B, for_A = reasons
     if type(for_B) is NotApplicable:  # not its size, and not only the steps
         advice = _advice(problem, theta_0, float(alpha(0)))
-    raise Unavailable(". ".join([f"Theorem B does not apply, as {for_B}", *advice, f"Nor does Theorem A, as {for_A}"]))
+    sentences = [f"Theorem B does not apply, as {for_B}", *advice, f"Theorem A does not apply, as {for_A}"]
+    raise Unavailable(". ".join(sentences))
 
 
 def bound(problem: Problem, alpha: Schedule, times: Any, *, theta0: Any = None, block: int = 1) -> Array:
