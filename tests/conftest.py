@@ -13,7 +13,7 @@ settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--models", type=int, default=4, help="how many random MDPs the sweeps try")
+    parser.addoption("--models", type=int, default=8, help="how many random MDPs the sweeps try")
 
 
 @pytest.fixture(scope="session")

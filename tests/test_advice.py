@@ -38,6 +38,12 @@ def test_the_advised_options_make_the_theorems_apply(capsys, cli, data, words):
     assert followed["theorems_apply"] and followed["advice"] == []
 
 
+def test_the_advised_beta_is_not_needlessly_small():
+    problem = sarsa.Problem("three-states", beta=1)
+    [step] = sarsa.check(problem)["advice"]
+    assert 0.3 < step["options"]["beta"] / sarsa.largest_beta(problem) < 1
+
+
 def test_an_advised_start_survives_the_shell(capsys, cli, tmp_path):
     model = tmp_path / "traps.csv"
     model.write_text(HEADER + "a,stay,a,1,1\n-it's $HOME,stay,-it's $HOME,1,2\n")

@@ -72,6 +72,16 @@ def test_the_memory_and_the_spread_noise_against_their_sums():
     )
 
 
+def test_with_independent_samples_the_floor_is_exact():
+    """At γ = 0 an update turns e into (1 − αφ²)e + αg*, so E e² tends to αE[g*²]/(2E[φ²] − αE[φ⁴])."""
+    phi, r, alpha = np.array([1, 0.1]), np.array([1, -2]), 0.3
+    model = sarsa.from_arrays(np.full((2, 1, 2), 0.5), r[:, None], phi[:, None, None], gamma=0)
+    g = phi * (r - phi * (phi @ r) / (phi @ phi))
+    floor = alpha * np.mean(g**2) / (2 * np.mean(phi**2) - alpha * np.mean(phi**4))
+    found = forecast.forecast(sarsa.Problem(model, radius=100), sarsa.Schedule(alpha), np.zeros(1), np.array([10**4]))
+    assert found == approx(floor, rel=1e-6)
+
+
 def test_it_tends_to_the_limit_and_does_not_depend_on_the_times():
     problem, alpha = sarsa.Problem("three-states", beta=1), sarsa.Schedule(6, 20)
     alone = forecast.forecast(problem, alpha, np.zeros(2), np.array([10**9]))

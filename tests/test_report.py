@@ -43,6 +43,12 @@ def test_the_page_opens_with_the_answer_and_uses_the_models_labels(pump):
     assert re.search(r"<details><summary>Claims: ", pump.read_text(encoding="utf-8"))
 
 
+def test_acting_at_random_earns_what_the_softmax_does_at_beta_0(pump, cli):
+    stated = float(re.search(r"Acting at random earns (\S+) ", words(pump))[1])
+    uniform = cli("check", ROOT / "tests/data/pump.csv", "--start", "worn", "--beta", 0)
+    assert stated == approx(uniform["policy_value"], rel=1e-3)
+
+
 def test_the_pages_advice_works(pump, cli):
     earn_more, theorems = map(
         shlex.split, re.findall("<code>(.*?)</code>", re.sub("</?span>", "", pump.read_text(encoding="utf-8")))
