@@ -39,6 +39,11 @@ CUT = """() => [...document.querySelectorAll('article :is(mjx-math, table, pre)'
     }
     return [];
 })"""
+SPLIT = """() => [...document.querySelectorAll('article code.literal span.pre')].flatMap(word => {
+    const range = new Range();
+    range.selectNodeContents(word);
+    return range.getClientRects().length > 1 ? [`split word: ${word.textContent}`] : [];
+})"""
 OPEN_ALL = """async () => {
     document.querySelectorAll('article details').forEach(details => details.open = true);
     await new Promise(done => setTimeout(() => requestAnimationFrame(done), 50));
@@ -111,6 +116,7 @@ def inspect(page, address):
     faults += page.evaluate("[...document.images].filter(i => !i.naturalWidth || !i.alt).map(i => 'image: ' + i.src)")
     faults += ["no caption"] * page.locator(".cell_output img:not(figure:has(figcaption) img)").count()
     faults += page.evaluate(CUT)
+    faults += page.evaluate(SPLIT)
     if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
         faults.append("sideways scrolling")
     links = "[...document.querySelectorAll('a')].map(a => new URL(a.href.baseVal ?? a.href, location).href)"
